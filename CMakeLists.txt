@@ -37,12 +37,27 @@ find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
-# tilecheck_library(core SOURCES a.cpp USES other) makes tilecheck_core. Private headers sit beside their sources.
+# tilecheck_library(core SOURCES a.cpp USES other) makes tilecheck_core. A library can include only the headers of those
+# that it uses, so dependencies cannot point the wrong way: include/tilecheck/NAME is reached through a link of its own.
+#   PARTS        libraries that it uses and does not pass on
+#   IMPLEMENTS   the library whose public headers it helps to implement
+#   SHARES       its users may include the headers beside its sources
 function(tilecheck_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SHARES" "IMPLEMENTS" "SOURCES;USES;PARTS")
   add_library(tilecheck_${name} STATIC ${arg_SOURCES})
-  target_include_directories(tilecheck_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(tilecheck_${name} PUBLIC fmt::fmt ${arg_USES})
+  foreach(owner ${name} ${arg_IMPLEMENTS})
+    if(EXISTS ${PROJECT_SOURCE_DIR}/include/tilecheck/${owner})
+      set(view ${PROJECT_BINARY_DIR}/headers/${owner}/include)
+      file(MAKE_DIRECTORY ${view}/tilecheck)
+      file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include/tilecheck/${owner} ${view}/tilecheck/${owner} SYMBOLIC)
+      target_include_directories(tilecheck_${name} PUBLIC ${view})
+    endif()
+  endforeach()
+  target_include_directories(tilecheck_${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  if(arg_SHARES)
+    target_include_directories(tilecheck_${name} INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+  endif()
+  target_link_libraries(tilecheck_${name} PUBLIC fmt::fmt ${arg_USES} PRIVATE ${arg_PARTS})
 endfunction()
 
 add_subdirectory(lib/core)
@@ -57,9 +72,10 @@ add_subdirectory(sim/runtime)
 if(TILECHECK_ANALYZER)
   add_subdirectory(lib/symbolic)
   add_subdirectory(lib/frontend)
-  add_subdirectory(lib/analysis/plan)
-  add_subdirectory(lib/analysis/prover)
-  add_subdirectory(lib/analysis)
+  add_subdirectory(lib/plan)
+  add_subdirectory(lib/trial)
+  add_subdirectory(lib/prover)
+  add_subdirectory(lib/lint)
   add_subdirectory(lib/lsp)
 endif()
 

@@ -1,15 +1,10 @@
 #include "tilecheck/core/report.h"
 
+#include "tilecheck/core/texts.h"
+
 #include <algorithm>
 
 namespace tilecheck {
-namespace {
-
-void addOnce(std::vector<std::string> &messages, std::string message) {
-  if (std::ranges::find(messages, message) == messages.end()) messages.push_back(std::move(message));
-}
-
-} // namespace
 
 void Report::add(Finding finding) {
   const auto same = std::ranges::find_if(findings, [&](const Finding &known) {

@@ -1,7 +1,7 @@
 #include "background_check.h"
 
-#include "tilecheck/analysis/lint.h"
 #include "tilecheck/core/error.h"
+#include "tilecheck/lint/lint.h"
 #include "tilecheck/project/policy.h"
 #include "tilecheck/report/characters.h"
 #include "tilecheck/report/formats.h"

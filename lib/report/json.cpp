@@ -133,7 +133,8 @@ Json writeKernel(const KernelResult &kernel) {
 KernelResult readKernel(const Json &json) {
   return {.name = json.at("name"),
           .place = readPlace(json),
-          .verdict = readName(json.at("verdict"), {Verdict::Proved, Verdict::Unknown, Verdict::Faulty}),
+          .verdict = readName(json.at("verdict"), {Verdict::Proved, Verdict::Conditional, Verdict::Unknown,
+                                                   Verdict::Unchecked, Verdict::Faulty}),
           .provedRules = readAll(json.at("provedRules"), readRule),
           .assumptions = json.at("assumptions"),
           .reasons = json.at("reasons")};

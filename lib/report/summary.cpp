@@ -28,7 +28,8 @@ std::string summarizeFindings(const std::vector<Finding> &findings) {
 
 std::string summarizeVerdicts(const std::vector<KernelResult> &kernels) {
   std::vector<std::string> parts;
-  for (const Verdict verdict : {Verdict::Faulty, Verdict::Unknown, Verdict::Proved})
+  for (const Verdict verdict :
+       {Verdict::Faulty, Verdict::Unchecked, Verdict::Unknown, Verdict::Conditional, Verdict::Proved})
     if (const auto count = std::ranges::count(kernels, verdict, &KernelResult::verdict))
       parts.push_back(fmt::format("{} {}", count, nameOf(verdict)));
   return fmt::format("{} ({})", countOf(kernels.size(), "kernel"), fmt::join(parts, ", "));
@@ -42,7 +43,7 @@ std::string_view nameOf(Severity severity) {
 }
 
 std::string_view nameOf(Verdict verdict) {
-  constexpr std::string_view kNames[] = {"proved", "unknown", "faulty"};
+  constexpr std::string_view kNames[] = {"proved", "conditional", "unknown", "unchecked", "faulty"};
   return kNames[size_t(verdict)];
 }
 

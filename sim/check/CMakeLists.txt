@@ -7,16 +7,16 @@ tilecheck_library(check
     checkers.cpp
     extern_arrays.cpp
     hazard.cpp
-    ordering.cpp
-    race_detector.cpp
+    race/ordering.cpp
+    race/race_detector.cpp
     remote_accesses.cpp
-    signals.cpp
-    stamps.cpp
+    race/signals.cpp
+    race/stamps.cpp
     tracer.cpp
     traffic_report.cpp
     value_tracker.cpp
-    visitor_table.cpp
+    race/visitor_table.cpp
     wording.cpp
   USES tilecheck_exec)
 # For the headers that compile code once for each vector target.
-target_include_directories(tilecheck_check PRIVATE ../exec)
+target_include_directories(tilecheck_check PRIVATE ../exec race)

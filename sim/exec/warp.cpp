@@ -116,9 +116,12 @@ void Warp::runPath(uint32_t start, LaneMask active, uint32_t meeting) {
       }
       if (op == last) break;
     }
-    const LaneMask enabled = active & (predicate(op->guard) ^ op->guardFlip);
-    if (owner.isTraced()) [[unlikely]]
+    LaneMask enabled = active & (predicate(op->guard) ^ op->guardFlip);
+    if (owner.isTraced()) [[unlikely]] {
       owner.observer.reached(*op, *this, active, enabled);
+      // The observer may have changed the guard, to steer a branch.
+      enabled = active & (predicate(op->guard) ^ op->guardFlip);
+    }
     if (enabled == 0) {
       ++op;
     } else if (op->flow == Flow::Next) [[likely]] {

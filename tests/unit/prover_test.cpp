@@ -1,7 +1,7 @@
-#include "tilecheck/analysis/prover.h"
 #include "tilecheck/check/checked_launch.h"
 #include "tilecheck/exec/program.h"
 #include "tilecheck/frontend/translation_unit.h"
+#include "tilecheck/prover/prover.h"
 
 #include <doctest/doctest.h>
 #include <fmt/ranges.h>

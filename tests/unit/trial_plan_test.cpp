@@ -1,5 +1,5 @@
-#include "tilecheck/analysis/trial_plan.h"
 #include "tilecheck/core/error.h"
+#include "tilecheck/plan/trial_plan.h"
 #include "tilecheck/symbolic/build.h"
 
 #include <doctest/doctest.h>

@@ -1,6 +1,6 @@
 #include "commands.h"
 #include "source_command.h"
-#include "tilecheck/analysis/layout.h"
+#include "tilecheck/lint/layout.h"
 #include "tilecheck/report/formats.h"
 
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 #include "checking_command.h"
 #include "commands.h"
-#include "tilecheck/analysis/lint.h"
 #include "tilecheck/core/error.h"
+#include "tilecheck/lint/lint.h"
 
 namespace tilecheck::cli {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "checking_command.h"
-#include "tilecheck/analysis/lint.h"
+#include "tilecheck/lint/lint.h"
 
 #include <list>
 

@@ -4,7 +4,8 @@
 
 namespace tilecheck {
 
-enum class Verdict { Proved, Unknown, Faulty };
+/// From the strongest to the weakest; docs/proofs.md says what each means.
+enum class Verdict { Proved, Conditional, Unknown, Unchecked, Faulty };
 
 /// What `lint` concluded about one kernel.
 struct KernelResult {
@@ -13,8 +14,10 @@ struct KernelResult {
   Verdict verdict = Verdict::Unknown;
   std::vector<const Rule *> provedRules;
   std::vector<std::string> assumptions;
-  /// Why the verdict is not Proved.
+  /// Why the verdict is neither Proved nor Conditional.
   std::vector<std::string> reasons;
+  /// A baseline holds this verdict, so even Unchecked does not fail.
+  bool isAccepted = false;
 };
 
 /// The shared-memory traffic of one source line in one launch.

@@ -1,15 +1,20 @@
-target_sources(tilecheck_frontend PRIVATE
-  arithmetic.cpp
-  calls.cpp
-  cuda_runtime.cpp
-  device_properties.cpp
-  expressions.cpp
-  find_launches.cpp
-  memory.cpp
-  objects.cpp
-  program.cpp
-  site_list.cpp
-  standard_library.cpp
-  statements.cpp
+tilecheck_library(frontend_host
+  SOURCES
+    arithmetic.cpp
+    calls.cpp
+    cuda_runtime.cpp
+    device_properties.cpp
+    expressions.cpp
+    find_launches.cpp
+    memory.cpp
+    objects.cpp
+    program.cpp
+    site_list.cpp
+    source_place.cpp
+    standard_library.cpp
+    statements.cpp
+  IMPLEMENTS frontend
+  USES tilecheck_symbolic tilecheck_toolchain
+  PARTS tilecheck_frontend_mark tilecheck_llvm
+  SHARES
 )
-target_link_libraries(tilecheck_frontend PUBLIC tilecheck_symbolic)

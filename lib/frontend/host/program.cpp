@@ -1,6 +1,6 @@
 #include "program.h"
 
-#include "device_source.h"
+#include "source_place.h"
 #include "tilecheck/symbolic/build.h"
 
 #include <clang/AST/ASTContext.h>

@@ -1,0 +1,12 @@
+tilecheck_library(frontend_mark
+  SOURCES
+    device_module.cpp
+    lowering.cpp
+    marking.cpp
+    tile_copies.cpp
+    undefined_functions.cpp
+  IMPLEMENTS frontend
+  USES tilecheck_symbolic tilecheck_toolchain
+  PARTS tilecheck_llvm
+  SHARES
+)

@@ -1,0 +1,14 @@
+add_subdirectory(workers)
+add_subdirectory(fix)
+
+tilecheck_library(lint
+  SOURCES
+    kernel_check.cpp
+    kernel_selection.cpp
+    layout.cpp
+    lint.cpp
+    merge.cpp
+    verdict.cpp
+  USES tilecheck_plan tilecheck_report
+  PARTS tilecheck_lint_fix tilecheck_lint_workers tilecheck_prover tilecheck_trial
+)

@@ -1,0 +1,14 @@
+tilecheck_library(prover_form
+  SOURCES
+    dependence.cpp
+    inline_ptx.cpp
+    preparation.cpp
+    translate.cpp
+    translate_assembly.cpp
+    translate_calls.cpp
+  USES tilecheck_frontend
+  PARTS tilecheck_llvm
+  SHARES
+)
+# This is not where the time goes, and it is slow to optimise.
+target_compile_options(tilecheck_prover_form PRIVATE -O1)

@@ -1,0 +1,10 @@
+tilecheck_library(prover_trace
+  SOURCES
+    closed_forms.cpp
+    guard.cpp
+    thread_trace.cpp
+    universe.cpp
+    value_model.cpp
+  USES tilecheck_prover_form
+  SHARES
+)

@@ -1,0 +1,14 @@
+add_subdirectory(scene)
+add_subdirectory(checks)
+
+tilecheck_library(trial
+  SOURCES
+    made_up_memory.cpp
+    provenance.cpp
+    severity.cpp
+    trial_observer.cpp
+    trial_runner.cpp
+    trial_search.cpp
+  USES tilecheck_trial_checks
+  SHARES
+)

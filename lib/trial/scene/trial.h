@@ -1,0 +1,20 @@
+#pragma once
+
+#include "tilecheck/plan/trial_plan.h"
+#include "traced_access.h"
+
+namespace tilecheck::analysis {
+
+/// One launch, with how much of it is the program's own.
+struct Trial {
+  TrialLaunch launch;
+  /// The host code makes this launch, if perhaps with other sizes.
+  bool isVisible = false;
+  /// The dynamic bytes are computed from the same values as the block and the arguments, so that a shortfall is no
+  /// accident of how they were made up.
+  bool areBytesDerived = false;
+
+  Taint madeUp() const { return kLoaded | kArgument | (launch.isGridMadeUp ? kGrid : 0); }
+};
+
+} // namespace tilecheck::analysis
