@@ -11,12 +11,21 @@ namespace {
 
 constexpr uint32_t kKiB = 1024;
 
-// From NVIDIA's programming guide. SM counts: V100, T4, A100, RTX 3090, RTX 4090, H100, B200, RTX 5090.
+// From NVIDIA's programming guide and the toolkit's cuda_occupancy.h. Each SM count is that of the GPU beside it.
 constexpr Arch kArchs[] = {
-    {70, 96 * kKiB, 96 * kKiB, 0, 2048, 32, 256, 80},        {75, 64 * kKiB, 64 * kKiB, 0, 1024, 16, 256, 40},
-    {80, 164 * kKiB, 163 * kKiB, kKiB, 2048, 32, 128, 108},  {86, 100 * kKiB, 99 * kKiB, kKiB, 1536, 16, 128, 82},
-    {89, 100 * kKiB, 99 * kKiB, kKiB, 1536, 24, 128, 128},   {90, 228 * kKiB, 227 * kKiB, kKiB, 2048, 32, 128, 132},
-    {100, 228 * kKiB, 227 * kKiB, kKiB, 2048, 32, 128, 148}, {120, 100 * kKiB, 99 * kKiB, kKiB, 1536, 24, 128, 170},
+    {70, 96 * kKiB, 96 * kKiB, 0, 2048, 32, 256, 80},        // V100
+    {75, 64 * kKiB, 64 * kKiB, 0, 1024, 16, 256, 40},        // T4
+    {80, 164 * kKiB, 163 * kKiB, kKiB, 2048, 32, 128, 108},  // A100
+    {86, 100 * kKiB, 99 * kKiB, kKiB, 1536, 16, 128, 82},    // RTX 3090
+    {87, 164 * kKiB, 163 * kKiB, kKiB, 1536, 16, 128, 16},   // Jetson AGX Orin
+    {88, 100 * kKiB, 99 * kKiB, kKiB, 1536, 16, 128, 82},    // As sm_86
+    {89, 100 * kKiB, 99 * kKiB, kKiB, 1536, 24, 128, 128},   // RTX 4090
+    {90, 228 * kKiB, 227 * kKiB, kKiB, 2048, 32, 128, 132},  // H100
+    {100, 228 * kKiB, 227 * kKiB, kKiB, 2048, 32, 128, 148}, // B200
+    {103, 228 * kKiB, 227 * kKiB, kKiB, 2048, 32, 128, 148}, // B300
+    {110, 228 * kKiB, 227 * kKiB, kKiB, 1536, 24, 128, 20},  // Jetson AGX Thor
+    {120, 100 * kKiB, 99 * kKiB, kKiB, 1536, 24, 128, 170},  // RTX 5090
+    {121, 100 * kKiB, 99 * kKiB, kKiB, 1536, 24, 128, 48},   // GB10
 };
 
 bool exceeds(Dim3 extent, Dim3 limit) { return extent.x > limit.x || extent.y > limit.y || extent.z > limit.z; }

@@ -10,8 +10,6 @@
 #include "verdict.h"
 #include "worker_pool.h"
 
-#include <fmt/ranges.h>
-
 #include <deque>
 #include <fstream>
 
@@ -23,9 +21,6 @@ Report checkUnit(const frontend::TranslationUnit &unit, const frontend::ParseReq
   FileCheck file{unit, request, options, watchdog};
   Report report = checkFile(file);
   requireParameters(unit, options.overrides, report);
-  if (request.options.architectures.size() > 1)
-    report.addNotice(fmt::format("the build targets {}; only {} was checked (choose with --arch)",
-                                 fmt::join(request.options.architectures, ", "), request.target));
   return report;
 }
 

@@ -31,8 +31,9 @@ void check(const std::string &file, std::map<std::string, std::string> open, pro
   }
   if (choices.buildFolder.empty() && project.build.empty()) choices.buildFolder = project::findDatabase(file);
   const project::Build build(project, std::move(choices));
-  const toolchain::CompileOptions flags = build.optionsFor(file);
-  const frontend::ParseRequest request{file, flags, build.toolkitFor(flags), build.targetFor(flags), {}, open};
+  const project::Compilation first = build.compilationsOf(file).front();
+  const frontend::ParseRequest request{
+      file, first.options, first.toolkit, first.target.gpu, {}, open, first.target.architecture};
   const analysis::LintOptions options{.launches = project.launches};
 
   Report found = analysis::lintFile(request, options);

@@ -13,6 +13,41 @@ std::string targetName(std::string_view name) {
   return name.ends_with('a') || name.ends_with('f') ? base + name.back() : base;
 }
 
+unsigned capabilityOf(const std::string &name) { return std::strtoul(name.c_str() + name.find('_') + 1, nullptr, 10); }
+
+/// Without "all", and with the nearest known GPU for one whose limits are not known.
+std::vector<toolchain::Target> knownTargets(const std::vector<toolchain::Target> &named,
+                                            const toolchain::Toolkit &toolkit) {
+  std::vector<toolchain::Target> targets;
+  const auto add = [&](const std::string &architecture, unsigned capability) {
+    toolchain::Target target{architecture, nearestArch(capability).name()};
+    if (architecture.ends_with('a') || architecture.ends_with('f')) target.gpu += architecture.back();
+    if (std::ranges::count(targets, target) == 0) targets.push_back(std::move(target));
+  };
+  const unsigned oldest = capabilityOf(toolkit.defaultArchitecture());
+  for (const toolchain::Target &target : named) {
+    if (!target.architecture.starts_with("all")) {
+      add(target.architecture, capabilityOf(target.gpu));
+      continue;
+    }
+    for (const Arch &arch : allArchs())
+      if (arch.capability >= oldest &&
+          (target.architecture == "all" || arch.capability % 10 == 0 || arch.capability == oldest))
+        add(arch.name(), arch.capability);
+  }
+  return targets;
+}
+
+/// The one that the simulator knows best comes first. `targets` is not empty.
+void putPreferredFirst(std::vector<toolchain::Target> &targets) {
+  std::vector<unsigned> capabilities(targets.size());
+  std::ranges::transform(targets, capabilities.begin(), capabilityOf, &toolchain::Target::gpu);
+  const unsigned preferred = preferredCapability(capabilities);
+  std::ranges::stable_sort(targets, std::greater(), [&](const toolchain::Target &target) {
+    return std::tuple(capabilityOf(target.gpu) == preferred, capabilityOf(target.architecture), target.architecture);
+  });
+}
+
 } // namespace
 
 Build::Build(const ProjectFile &project, BuildChoices given)
@@ -25,7 +60,11 @@ Build::Build(const ProjectFile &project, BuildChoices given)
 
 toolchain::CompileOptions Build::optionsFor(const Path &file, std::span<const std::string> extraFlags) const {
   const toolchain::CompileCommand *command = commands ? commands->nearest(file) : nullptr;
-  toolchain::CompileOptions options = command != nullptr ? command->options : toolchain::CompileOptions();
+  return withChoices(command != nullptr ? command->options() : toolchain::CompileOptions(), extraFlags);
+}
+
+toolchain::CompileOptions Build::withChoices(toolchain::CompileOptions options,
+                                             std::span<const std::string> extraFlags) const {
   options.inputs.clear();
   options.add(projectFlags, root);
   for (const std::string &macro : choices.macros) options.macros.push_back({macro});
@@ -42,13 +81,46 @@ toolchain::Toolkit Build::toolkitFor(const toolchain::CompileOptions &options) c
 
 std::string Build::targetFor(const toolchain::CompileOptions &options) const {
   if (isArchChosen()) return choices.arch;
-  if (options.architectures.empty()) return defaultArch().name();
-  std::vector<unsigned> capabilities(options.architectures.size());
-  std::ranges::transform(options.architectures, capabilities.begin(), [](const std::string &name) {
-    return unsigned(std::strtoul(name.c_str() + name.find('_') + 1, nullptr, 10));
-  });
-  const std::string name = nearestArch(preferredCapability(capabilities)).name();
-  return std::ranges::count(options.architectures, name + 'a') != 0 ? name + 'a' : name;
+  if (options.targets.empty()) return defaultArch().name();
+  std::vector<toolchain::Target> targets = knownTargets(options.targets, toolkitFor(options));
+  for (toolchain::Target &target : targets) target.gpu = nearestArch(capabilityOf(target.architecture)).name();
+  putPreferredFirst(targets);
+  const toolchain::Target &first = targets.front();
+  return first.architecture == first.gpu + 'a' ? first.architecture : first.gpu;
+}
+
+std::vector<Compilation> Build::compilationsOf(const Path &file, std::span<const std::string> extraFlags) const {
+  std::vector<toolchain::CompileOptions> entries;
+  if (commands)
+    for (const toolchain::CompileCommand *command : commands->allFor(file))
+      entries.push_back(command->optionsInEnvironment());
+  if (entries.empty())
+    entries.push_back(toolchain::CompileCommand{.directory = std::filesystem::current_path()}.optionsInEnvironment());
+
+  std::vector<Compilation> compilations;
+  for (toolchain::CompileOptions &entry : entries) {
+    const toolchain::CompileOptions options = withChoices(std::move(entry), extraFlags);
+    const toolchain::Toolkit toolkit = toolkitFor(options);
+    std::vector<toolchain::Target> targets = options.targets;
+    if (isArchChosen()) {
+      targets = {{choices.arch, choices.arch}};
+    } else if (targets.empty()) {
+      const std::string name =
+          options.compiler == toolchain::Dialect::Nvcc ? toolkit.defaultArchitecture() : defaultArch().name();
+      targets = {{name, name}};
+    }
+    targets = knownTargets(targets, toolkit);
+    putPreferredFirst(targets);
+    for (auto target = targets.begin(); target != targets.end(); ++target) {
+      const auto isSame = [&](const Compilation &other) {
+        return other.target == *target && other.toolkit.root == toolkit.root &&
+               other.options.nvccArguments() == options.nvccArguments();
+      };
+      if (std::ranges::none_of(compilations, isSame))
+        compilations.push_back({options, toolkit, *target, {targets.begin(), target}});
+    }
+  }
+  return compilations;
 }
 
 Path findDatabase(const Path &file) {

@@ -1,10 +1,13 @@
 #include "tilecheck/toolchain/compile_options.h"
 
 #include "option_table.h"
+#include "tilecheck/core/arch.h"
 #include "tilecheck/core/error.h"
 #include "tilecheck/toolchain/process.h"
 
 #include <algorithm>
+#include <regex>
+#include <utility>
 
 namespace tilecheck::toolchain {
 namespace {
@@ -40,10 +43,32 @@ std::string escapeCommas(std::string_view text) {
   return escaped;
 }
 
+/// "sm_80" and "sm_86" for "[compute_80,sm_86]", and so for every way in which nvcc's manual quotes such a list.
+std::vector<std::string> architecturesIn(const std::string &text) {
+  static const std::regex name("(?:sm|compute|lto)_([0-9]+[af]?)");
+  std::vector<std::string> names;
+  for (std::sregex_iterator match(text.begin(), text.end(), name); match != std::sregex_iterator(); ++match)
+    names.push_back("sm_" + match->str(1));
+  return names;
+}
+
+/// The parts of one command line whose effect does not follow their order on it.
+struct Deferred {
+  /// nvcc gives -Xcompiler's options to the preprocessor before its own, and GCC gives it those of -Wp last.
+  std::vector<std::string> hostWords, preprocessorWords;
+  /// The last -arch, and every -code.
+  std::string architecture;
+  std::vector<std::string> gpus;
+};
+
+void addTarget(CompileOptions &options, Target target) {
+  if (std::ranges::count(options.targets, target) == 0) options.targets.push_back(std::move(target));
+}
+
 class Reader {
 public:
-  Reader(CompileOptions &options, const Path &directory, Dialect dialect, unsigned depth = 0)
-      : options(options), directory(directory), dialect(dialect), depth(depth) {}
+  Reader(CompileOptions &options, Deferred &deferred, const Path &directory, Dialect dialect, unsigned depth = 0)
+      : options(options), deferred(deferred), directory(directory), dialect(dialect), depth(depth) {}
 
   void read(std::span<const std::string> words) {
     while (!words.empty()) words = words.subspan(readOne(words));
@@ -57,6 +82,8 @@ private:
       readFrom(word.substr(1));
     else if (!word.starts_with('-'))
       options.inputs.push_back(resolve(word));
+    else if (word.starts_with("-Wp,"))
+      std::ranges::move(splitList(word.substr(word.find(','))), std::back_inserter(deferred.preprocessorWords));
     else if (const std::optional<OptionMatch> match = matchOption(word); !match)
       options.hostFlags.push_back(word);
     else if (match->value || !takesNextWord(*match->spec, words))
@@ -94,12 +121,17 @@ private:
     case Meaning::PreInclude: options.preIncludes.push_back(resolveIfThere(value)); break;
     case Meaning::Standard: options.standard = value; break;
     case Meaning::Language: options.forcesCuda = value == "cu" || value == "cuda"; break;
-    case Meaning::Architecture: addArchitecture(value); break;
+    case Meaning::Architecture: deferred.architecture = value; break;
+    case Meaning::Code: std::ranges::move(architecturesIn(value), std::back_inserter(deferred.gpus)); break;
+    case Meaning::GenerateCode: generateCode(value); break;
+    case Meaning::OffloadArchitecture:
+      for (const std::string &name : architecturesIn(value)) addTarget(options, {name, name});
+      break;
     case Meaning::HostCompiler: options.hostCompiler = resolveIfThere(value); break;
     case Meaning::Toolkit: options.toolkit = resolve(value); break;
     case Meaning::Relocatable: options.isRelocatable = value != "false"; break;
     case Meaning::OptionsFile: readFrom(value); break;
-    case Meaning::HostOptions: addHostOptions(value); break;
+    case Meaning::HostOptions: std::ranges::move(splitWords(value), std::back_inserter(deferred.hostWords)); break;
     case Meaning::NvccFlag: addNvccFlag(spec, value); break;
     case Meaning::HostFlag:
       options.hostFlags.emplace_back(spec.longName.empty() ? spec.shortName : spec.longName);
@@ -119,25 +151,13 @@ private:
       options.nvccFlags.push_back(fmt::format("{}{}{}", spec.longName, value.empty() ? "" : "=", value));
   }
 
-  /// Takes "sm_80", "compute_80", or a part of -gencode's "arch=compute_80,code=[sm_80,compute_80]".
-  void addArchitecture(std::string_view value) {
-    if (value.starts_with("arch="))
-      value.remove_prefix(std::string_view("arch=").size());
-    else if (!value.starts_with("sm_") && !value.starts_with("compute_"))
-      return;
-    value = value.substr(0, value.find(']'));
-    const std::string name = fmt::format("sm_{}", value.substr(value.find('_') + 1));
-    if (std::ranges::find(options.architectures, name) == options.architectures.end())
-      options.architectures.push_back(name);
-  }
-
-  /// nvcc preprocesses device code with the host compiler, so macros and include paths given to it count for both.
-  void addHostOptions(std::string_view value) {
-    std::ranges::move(splitWords(value), std::back_inserter(pendingHostWords));
-    const std::optional<OptionMatch> last =
-        pendingHostWords.empty() ? std::nullopt : matchOption(pendingHostWords.back());
-    if (last && last->spec->joins && !last->value && last->spec->shortName != "-O") return;
-    Reader(options, directory, Dialect::Clang, depth + 1).read(std::exchange(pendingHostWords, {}));
+  /// Takes "arch=compute_80,code=[sm_80,sm_86]".
+  void generateCode(const std::string &value) {
+    std::vector<std::string> gpus = architecturesIn(value);
+    const std::vector<std::string> named = architecturesIn(value.substr(std::min(value.find("arch="), value.size())));
+    if (named.empty()) return;
+    if (gpus.size() > 1) gpus.erase(gpus.end() - std::ssize(named));
+    for (const std::string &gpu : gpus) addTarget(options, {named.front(), gpu});
   }
 
   void readFrom(const std::string &file) {
@@ -145,7 +165,9 @@ private:
     // A pipe or a terminal would never end.
     if (std::error_code absent; is_other(status(resolve(file), absent)))
       throw Error("the options file '{}' is no regular file", file);
-    Reader(options, directory, dialect, depth + 1).read(splitWords(readFile(resolve(file))));
+    // CMake names a map of C++20 modules for each file, and writes it only during the build.
+    if (std::error_code absent; file.ends_with(".modmap") && !exists(resolve(file), absent)) return;
+    Reader(options, deferred, directory, dialect, depth + 1).read(splitWords(readFile(resolve(file))));
   }
 
   Path resolve(const Path &path) const { return (directory / path).lexically_normal(); }
@@ -156,17 +178,40 @@ private:
   }
 
   CompileOptions &options;
+  Deferred &deferred;
   const Path &directory;
   Dialect dialect;
   unsigned depth;
-  /// `-Xcompiler -isystem,/p` arrives in two parts.
-  std::vector<std::string> pendingHostWords;
 };
 
 } // namespace
 
 void CompileOptions::add(std::span<const std::string> arguments, const Path &directory, Dialect dialect) {
-  Reader(*this, directory, dialect).read(arguments);
+  const auto ownMacros = std::ssize(macros), ownFolders = std::ssize(includeFolders);
+  Deferred deferred;
+  Reader(*this, deferred, directory, dialect).read(arguments);
+
+  // nvcc preprocesses device code with the host compiler, so macros and include paths given to it count for both.
+  const auto hostMacros = std::ssize(macros), hostFolders = std::ssize(includeFolders);
+  Reader(*this, deferred, directory, Dialect::Clang).read(std::exchange(deferred.hostWords, {}));
+  std::rotate(macros.begin() + ownMacros, macros.begin() + hostMacros, macros.end());
+  std::rotate(includeFolders.begin() + ownFolders, includeFolders.begin() + hostFolders, includeFolders.end());
+  // The rest of -Wp asks for files of dependencies, and the like.
+  CompileOptions preprocessor;
+  Reader(preprocessor, deferred, directory, Dialect::Clang).read(std::exchange(deferred.preprocessorWords, {}));
+  std::ranges::move(preprocessor.macros, std::back_inserter(macros));
+  std::ranges::move(preprocessor.includeFolders, std::back_inserter(includeFolders));
+
+  if (deferred.architecture.starts_with("all")) addTarget(*this, {deferred.architecture, deferred.architecture});
+  for (const std::string &name : architecturesIn(deferred.architecture))
+    for (const std::string &gpu : deferred.gpus.empty() ? std::vector{name} : deferred.gpus)
+      addTarget(*this, {name, gpu});
+  // The GPU of whoever builds is not known here, so the default one stands for it.
+  if (deferred.architecture == "native") addTarget(*this, {defaultArch().name(), defaultArch().name()});
+}
+
+bool CompileOptions::hasNvccFlag(std::string_view flag) const {
+  return std::ranges::any_of(nvccFlags, [&](std::string_view word) { return word.substr(0, word.find('=')) == flag; });
 }
 
 std::vector<std::string> CompileOptions::clangArguments() const {

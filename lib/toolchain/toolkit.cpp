@@ -22,7 +22,16 @@ std::string versionIn(const Path &root) {
   return fmt::format("{}.{}", number / 1000, number % 1000 / 10);
 }
 
-Toolkit toolkitIn(const Path &folder, std::string_view origin) {
+/// Debian keeps the headers and bin/nvcc in /usr, and the rest in folders of /usr/lib that users and builds also name.
+Path topFolder(const Path &named) {
+  const Path folder = (named / "").lexically_normal().parent_path();
+  const bool isDebians = folder.parent_path().filename() == "lib" &&
+                         (folder.filename() == "cuda" || folder.filename() == "nvidia-cuda-toolkit");
+  return isDebians && rootUnder(folder).empty() ? folder.parent_path().parent_path() : named;
+}
+
+Toolkit toolkitIn(const Path &named, std::string_view origin) {
+  const Path folder = topFolder(named);
   const Path root = rootUnder(folder), nvcc = folder / "bin/nvcc";
   if (root.empty() || !exists(nvcc))
     throw Error("'{}', {}, is not a CUDA Toolkit: it has no {}", folder.string(), origin,
@@ -44,11 +53,23 @@ std::vector<Path> Toolkit::includeFolders() const {
   return folders;
 }
 
+Path Toolkit::libdevice() const {
+  for (const char *folder : {"lib/cuda/nvvm", "lib/nvidia-cuda-toolkit", "../../nvvm"})
+    if (!exists(root / "nvvm") && exists(root / folder / "libdevice"))
+      return root / folder / "libdevice/libdevice.10.bc";
+  return root / "nvvm/libdevice/libdevice.10.bc";
+}
+
+std::string Toolkit::defaultArchitecture() const {
+  return std::strtol(version.c_str(), nullptr, 10) >= 13 ? "sm_75" : "sm_52";
+}
+
 Toolkit findToolkit(const Path &cudaPath, const Path &buildToolkit) {
   if (!cudaPath.empty()) return toolkitIn(cudaPath, "named by --cuda-path");
-  if (const Path home = environmentVariable("CUDA_HOME"); !home.empty()) return toolkitIn(home, "named by CUDA_HOME");
   // A database may come from another machine, or name a wrapper script.
-  if (!buildToolkit.empty() && !rootUnder(buildToolkit).empty()) return toolkitIn(buildToolkit, "which the build uses");
+  if (!buildToolkit.empty() && !rootUnder(topFolder(buildToolkit)).empty())
+    return toolkitIn(buildToolkit, "which the build uses");
+  if (const Path home = environmentVariable("CUDA_HOME"); !home.empty()) return toolkitIn(home, "named by CUDA_HOME");
   return toolkitIn(setUpProgram(TILECHECK_NVCC).parent_path().parent_path(),
                    "which tilecheck was set up with (--cuda-path names another)");
 }

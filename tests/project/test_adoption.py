@@ -66,7 +66,7 @@ def test_from_a_planted_fault_to_a_clean_editor(tilecheck, generator):
     host = f"-DCMAKE_CUDA_HOST_COMPILER={shutil.which('x86_64-conda-linux-gnu-g++')}"
     succeed("cmake", "-B", "build", "-G", generator, *options, host)
     lint = ["cmake", "--build", "build", "--target", "tilecheck_lint"]
-    assert "only sm_86 was checked" in fail(*lint)
+    assert "--arch sm_86" in fail(*lint)
     succeed("cmake", "--build", "build")
     fail("ctest", "--test-dir", "build", "--output-on-failure")
 

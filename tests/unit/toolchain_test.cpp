@@ -45,10 +45,17 @@ TEST_CASE("a value is never taken for an input or an option") {
   CHECK_THROWS_WITH_AS(parse("-I"), "the compiler option '-I' needs a value", Error);
 }
 
-TEST_CASE("architectures come from each option that names them") {
-  CHECK(parse("-gencode arch=compute_80,code=[sm_80,compute_80] -gencode=arch=compute_90a,code=sm_90a -arch=native")
-            .architectures == Words{"sm_80", "sm_90a"});
-  CHECK(parse("--cuda-gpu-arch=sm_86", Dialect::Clang).architectures == Words{"sm_86"});
+TEST_CASE("targets come from each option that names them") {
+  using Targets = std::vector<Target>;
+  CHECK(parse("-gencode arch=compute_80,code=[sm_86,compute_80] -gencode=code=sm_90a,arch=compute_90a").targets ==
+        Targets{{"sm_80", "sm_86"}, {"sm_80", "sm_80"}, {"sm_90a", "sm_90a"}});
+  CHECK(parse("-code=sm_86,sm_89 -arch=sm_75 -arch=compute_80").targets ==
+        Targets{{"sm_80", "sm_86"}, {"sm_80", "sm_89"}});
+  CHECK(parse("--offload-arch=sm_86,sm_90", Dialect::Clang).targets == Targets{{"sm_86", "sm_86"}, {"sm_90", "sm_90"}});
+}
+
+TEST_CASE("the host compiler's macros come before nvcc's, and the preprocessor's after") {
+  CHECK(parse("-Wp,-DN=3,-MD,a.d -DN=2 -Xcompiler -DN=1").clangArguments() == Words{"-DN=1", "-DN=2", "-DN=3"});
 }
 
 TEST_CASE("macros and paths for the host compiler count for device code") {
@@ -69,8 +76,8 @@ TEST_CASE("a database's commands follow options files, and a header gets the nea
   const CompileDatabase database(root);
   const CompileCommand *command = database.nearest(root / "near/a.cuh");
   REQUIRE(command == database.find(root / "near/a.cu"));
-  CHECK(command->options.clangArguments() == Words{"-DN=4", "-I" + (root / "my headers").string()});
-  CHECK(command->options.toolkit == "/cuda");
+  CHECK(command->options().clangArguments() == Words{"-DN=4", "-I" + (root / "my headers").string()});
+  CHECK(command->options().toolkit == "/cuda");
   CHECK(database.find(root / "far/b.cpp")->isCuda);
   CHECK_THROWS_AS(CompileOptions().add(Words{"-optf", "loop.rsp"}, root), Error);
 }

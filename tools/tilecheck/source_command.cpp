@@ -107,9 +107,13 @@ std::vector<frontend::ParseRequest> SourceCommand::requests(std::span<const std:
       std::ranges::move(requestsOfScript(file, compilerFlags, report), std::back_inserter(requests));
       continue;
     }
-    const toolchain::CompileOptions options = build().optionsFor(file, compilerFlags);
-    requests.push_back(
-        {absolute(file).lexically_normal(), options, build().toolkitFor(options), build().targetFor(options)});
+    for (project::Compilation &compilation : build().compilationsOf(file, compilerFlags))
+      requests.push_back({.file = absolute(file).lexically_normal(),
+                          .options = std::move(compilation.options),
+                          .toolkit = std::move(compilation.toolkit),
+                          .target = compilation.target.gpu,
+                          .architecture = compilation.target.architecture,
+                          .otherTargets = std::move(compilation.earlierTargets)});
   }
   return requests;
 }

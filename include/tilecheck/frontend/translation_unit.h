@@ -16,17 +16,25 @@ struct ParseRequest {
   toolchain::Path file;
   toolchain::CompileOptions options;
   toolchain::Toolkit toolkit;
-  /// "sm_90a".
+  /// The GPU, whose limits apply: "sm_90a".
   std::string target;
   /// Kernel templates to instantiate, such as "k<float, 32>". Those that the file does not declare are passed over.
   std::vector<std::string> instantiations;
   /// Texts to read in place of the files with these absolute paths.
   std::map<std::string, std::string> editedFiles;
+  /// What `__CUDA_ARCH__` follows, if that is not `target`: "sm_80" for `arch=compute_80,code=sm_86`.
+  std::string architecture;
+  /// Those that other requests check with the same file and options. The unit is empty if one of them has the same text
+  /// and the same limits.
+  std::vector<toolchain::Target> otherTargets;
 };
+
+/// Stands for all that a request's unit depends on, but for the files that it reads.
+std::string keyOf(const ParseRequest &request);
 
 /// A kernel that a file defines, one instantiation of one, or a template that is never instantiated.
 struct SourceKernel {
-  /// Without template arguments, and with its namespaces and those.
+  /// Without template arguments, and with its namespaces and those. Long arguments are replaced by a number: "k<#2>".
   std::string name, fullName;
   /// Mangled; empty for a template that is never instantiated.
   std::string symbol;
@@ -35,7 +43,7 @@ struct SourceKernel {
   std::optional<uint32_t> maxThreads;
   /// The declarations that it or its callees name.
   std::vector<SharedArray> arrays;
-  /// False only if it is certain to touch no shared memory, wait at no barrier and never trap.
+  /// False only if its IR shows that it touches no shared memory, waits at no barrier and never traps.
   bool needsChecking = true;
   /// For a template that is never instantiated: each of its parameters has a default.
   bool hasDefaults = false;
@@ -43,8 +51,10 @@ struct SourceKernel {
   bool isAlpakas = false;
   /// Those of ParseRequest::instantiations that name it.
   std::vector<std::string> requestedAs;
-  /// The compiler's error, if one lies in the kernel or in a function that it calls.
+  /// The compiler's error, if one lies in the kernel or in a function that it calls, or took an instantiation away.
   std::string error;
+  /// If the preprocessor leaves its work out for this target: a sentence that names a target that has it.
+  std::string compiledOut;
 };
 
 /// Where device code can be changed without altering what it computes.
@@ -59,11 +69,13 @@ class DeviceModule;
 
 /// One parsed file. Not thread-safe, and only one may be parsed at a time in a process.
 struct TranslationUnit {
-  /// In the order of the source, without those of system headers.
+  /// In the order of the source. Those of libraries are listed only if the user's code leads to them.
   std::vector<SourceKernel> kernels;
   std::vector<LaunchSite> launches;
   /// Why the file does not compile, and what was skipped to get past missing headers.
   std::vector<std::string> errors, notices;
+  /// As the user's files spell them. A stand-in may have been read in place of one.
+  std::vector<std::string> missingHeaders;
   /// Every path that was read or looked for in vain, apart from those of the precompiled header.
   std::set<std::string> inputs;
   /// The folders of system headers.
@@ -73,12 +85,12 @@ struct TranslationUnit {
   /// Takes the place of `device` for a file that has no IR.
   std::function<MarkedKernel(const SourceKernel &)> markWithoutIr;
 
-  /// `kernel` must have a symbol and need checking. Throws Error if it has no device code.
+  /// `kernel` must have a symbol. Throws Error if it has no device code.
   MarkedKernel mark(const SourceKernel &kernel) const;
 };
 
-/// Parses a file once, as device code, for both its syntax tree and its IR. Errors in the file do not stop the kernels
-/// that are free of them. Throws Error if the compiler cannot be set up.
+/// Parses a file as device code, for both its syntax tree and its IR, and again as host code if that differs. Errors in
+/// the file do not stop the kernels that are free of them. Throws Error if the compiler cannot be set up.
 TranslationUnit parse(const ParseRequest &request);
 
 /// A `.launch.json`, which names files of LLVM IR and says how their kernel is launched; see docs/languages/ir.md.

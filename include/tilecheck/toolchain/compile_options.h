@@ -2,6 +2,7 @@
 
 #include "tilecheck/toolchain/files.h"
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -9,6 +10,15 @@ namespace tilecheck::toolchain {
 
 /// nvcc splits `-DA=1,B=2` at the comma; GCC and Clang do not.
 enum class Dialect { Nvcc, Clang };
+
+/// Device code as it is compiled once, and a GPU that runs it. Each is like "sm_90a".
+struct Target {
+  /// What `__CUDA_ARCH__` follows, or nvcc's "all" or "all-major".
+  std::string architecture;
+  std::string gpu;
+
+  bool operator==(const Target &) const = default;
+};
 
 /// What a compiler's command line says, without its outputs and phases. Paths are absolute.
 struct CompileOptions {
@@ -24,8 +34,10 @@ struct CompileOptions {
   std::vector<Path> includeFolders, systemIncludeFolders, preIncludes;
   /// "c++17"; empty if not given.
   std::string standard;
-  /// "sm_90a" for sm_90a and compute_90a alike, without repeats. `native` and `all` name none.
-  std::vector<std::string> architectures;
+  /// Without repeats.
+  std::vector<Target> targets;
+  /// Whose command in a build these options come from, if any.
+  std::optional<Dialect> compiler;
   /// From -ccbin.
   Path hostCompiler;
   /// From Clang's --cuda-path, or the folder above nvcc's.
@@ -44,6 +56,9 @@ struct CompileOptions {
   /// Reads more arguments, whose relative paths start at `directory`, and follows --options-file and @file.
   /// Throws Error for a missing value or an options file that cannot be read.
   void add(std::span<const std::string> arguments, const Path &directory, Dialect dialect = Dialect::Nvcc);
+
+  /// Whether nvccFlags has this flag, with or without a value.
+  bool hasNvccFlag(std::string_view flag) const;
 
   /// The macros, include paths and standard, as Clang and GCC take them.
   std::vector<std::string> clangArguments() const;

@@ -9,7 +9,7 @@ namespace tilecheck::toolchain {
 /// An installed CUDA Toolkit.
 struct Toolkit {
   Path nvcc;
-  /// Holds include/ and nvvm/: what Clang takes as --cuda-path.
+  /// Holds include/: what Clang takes as --cuda-path.
   Path root;
   /// "13.0".
   std::string version;
@@ -18,11 +18,18 @@ struct Toolkit {
 
   /// The toolkit's own include folders, CCCL's among them.
   std::vector<Path> includeFolders() const;
+  Path libdevice() const;
+  /// What nvcc compiles for if it is given no architecture: "sm_75".
+  std::string defaultArchitecture() const;
 };
 
-/// The first of these that is named: `cudaPath` (from --cuda-path), CUDA_HOME, `buildToolkit` (from the user's build),
+/// The first of these that is named: `cudaPath` (from --cuda-path), `buildToolkit` (from the user's build), CUDA_HOME,
 /// and the toolkit that tilecheck was set up with. Throws Error if that folder holds none.
 Toolkit findToolkit(const Path &cudaPath, const Path &buildToolkit = {});
+
+/// The include folders of the PyTorch in the active Python environment, and Python's own; none if it has no PyTorch.
+/// Nothing is run.
+std::vector<Path> findPyTorchFolders();
 
 /// The folder that holds this program's bin/, lib/ and share/.
 Path installFolder();

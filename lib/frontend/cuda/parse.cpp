@@ -271,7 +271,7 @@ TranslationUnit parseOnce(const ParseRequest &request, const EditedFiles &files,
 
   const Arch &arch = findArch(request.target);
   TranslationUnit unit{.libraryFolders = {kBuiltinFolder}, .device = std::make_shared<DeviceModule>()};
-  unit.device->libdevice = request.toolkit.root / "nvvm/libdevice/libdevice.10.bc";
+  unit.device->libdevice = request.toolkit.libdevice();
   unit.device->capability = arch.capability;
   for (const HeaderSearchOptions::Entry &entry : invocation->getHeaderSearchOpts().UserEntries) {
     if (entry.Group >= clang::frontend::System) unit.libraryFolders.push_back(normalPath(entry.Path));
@@ -282,11 +282,26 @@ TranslationUnit parseOnce(const ParseRequest &request, const EditedFiles &files,
 
   DeviceAction action(arch, collector.errors, unit);
   runAction(invocation, action, collector, &unit.inputs);
+  unit.missingHeaders = action.missingHeaders;
   reportErrors(collector.errors, action.missingHeaders, file, unit);
   return unit;
 }
 
 } // namespace
+
+std::string keyOf(const ParseRequest &request) {
+  const toolchain::CompileOptions &options = request.options;
+  std::string key =
+      fmt::format("{}", std::tuple(request.file.string(), request.target, request.architecture, options.nvccArguments(),
+                                   options.hostCompiler.string(), options.compiler ? int(*options.compiler) : -1,
+                                   request.toolkit.root.string(), request.toolkit.version, request.instantiations));
+  for (const auto *targets : {&options.targets, &request.otherTargets}) {
+    key += '\n';
+    for (const toolchain::Target &target : *targets) key += fmt::format(" {}/{}", target.architecture, target.gpu);
+  }
+  for (const Path &folder : toolchain::findPyTorchFolders()) key += '\n' + folder.string();
+  return key;
+}
 
 TranslationUnit parse(const ParseRequest &request) {
   EditedFiles files = request.editedFiles;

@@ -172,7 +172,7 @@ TranslationUnit readIr(const ParseRequest &request) {
                        .device = std::make_shared<DeviceModule>()};
   unit.inputs.insert(description.modules.begin(), description.modules.end());
   DeviceModule &device = *unit.device;
-  device.libdevice = request.toolkit.root / "nvvm/libdevice/libdevice.10.bc";
+  device.libdevice = request.toolkit.libdevice();
   device.capability = findArch(request.target).capability;
   device.context->setDiscardValueNames(false);
   device.module = loadAll(description.modules, *device.context);

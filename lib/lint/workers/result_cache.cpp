@@ -30,10 +30,8 @@ std::string keyOf(const LaunchOverrides &launch) {
 }
 
 std::string keyOf(const frontend::ParseRequest &request, const LintOptions &options) {
-  std::string key = fmt::format(
-      "{}", std::tuple(stateOf("/proc/self/exe", kByTime), request.file.string(), request.target,
-                       request.options.clangArguments(), request.options.architectures, request.toolkit.root.string(),
-                       request.toolkit.version, options.kernels, options.fileBudget, keyOf(options.overrides)));
+  std::string key = fmt::format("{}", std::tuple(stateOf("/proc/self/exe", kByTime), frontend::keyOf(request),
+                                                 options.kernels, options.fileBudget, keyOf(options.overrides)));
   for (const GivenLaunch &launch : options.launches)
     key += fmt::format("{}", std::tuple(launch.kernel, keyOf(launch.values), launch.origin, launch.signature));
   return key;
