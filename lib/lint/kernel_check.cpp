@@ -293,17 +293,8 @@ std::vector<const frontend::SourceKernel *> inTurns(const std::vector<frontend::
 Report checkFile(FileCheck &file) {
   Report report{.errors = file.unit.errors, .notices = file.unit.notices};
   for (const frontend::SourceKernel *kernel : inTurns(file.unit.kernels)) {
-    const size_t index = kernel - file.unit.kernels.data();
-    if (file.watchdog != nullptr) file.watchdog->startKernel(index);
-    if (file.watchdog == nullptr || !file.watchdog->failures.contains(index)) {
-      report.append(checkKernel(*kernel, file));
-      continue;
-    }
-    const std::string &failure = file.watchdog->failures[index];
-    report.addError(
-        fmt::format("the check of '{}' in '{}' failed: {}", kernel->fullName, file.request.file.string(), failure));
-    report.kernels.push_back(
-        {.name = kernel->name, .place = kernel->place, .reasons = {"its check failed: " + failure}});
+    const auto check = [&] { return checkKernel(*kernel, file); };
+    report.append(file.watchdog != nullptr ? file.watchdog->guard(*kernel, check) : check());
   }
   mergeVerdicts(report.kernels);
   std::ranges::for_each(report.findings, adaptToLanguage);

@@ -8,9 +8,8 @@
 #include "tilecheck/report/characters.h"
 #include "tilecheck/report/formats.h"
 #include "verdict.h"
-#include "worker_pool.h"
+#include "watchdog.h"
 
-#include <deque>
 #include <fstream>
 
 namespace tilecheck::analysis {
@@ -31,47 +30,29 @@ Checked checkForFixes(frontend::ParseRequest request, const LintOptions &options
   return {std::move(request), std::move(report), std::move(file.repairs), unit.editPoints, unit.libraryFolders};
 }
 
-std::string lintToJson(const frontend::ParseRequest &request, const LintOptions &options, Watchdog &watchdog) {
-  watchdog.startParsing();
+Report lintWithCache(const frontend::ParseRequest &request, const LintOptions &options, Watchdog &watchdog) {
   const CachedResult cached(request, options);
-  if (std::optional<std::string> known = cached.load()) return std::move(*known);
+  if (const std::optional<std::string> known = cached.load()) return report::fromJson(*known);
   try {
     const frontend::TranslationUnit unit = parseSelected(request, options);
-    std::string json = report::toJsonLine(checkUnit(unit, request, options, &watchdog));
-    if (watchdog.failures.empty()) cached.store(unit.inputs, unit.libraryFolders, json);
-    return json;
+    Report report = checkUnit(unit, request, options, &watchdog);
+    if (watchdog.isFirstWorker()) cached.store(unit.inputs, unit.libraryFolders, report::toJsonLine(report));
+    return report;
   } catch (const Error &failure) {
-    return report::toJsonLine({.errors = {failure.what()}});
+    return {.errors = {failure.what()}};
   }
 }
 
-std::string lintWithFixes(const frontend::ParseRequest &request, const LintOptions &options, Watchdog &watchdog) {
-  Report report = report::fromJson(lintToJson(request, options, watchdog));
-  watchdog.startParsing();
-  if (report.errors.empty()) suggestFixes(request, options, report);
-  return report::toJsonLine(report);
-}
-
-std::vector<WorkerResult> lintAll(std::span<const frontend::ParseRequest> files, const LintOptions &options) {
-  const auto lintOne = options.suggestsFixes ? lintWithFixes : lintToJson;
-  std::deque<Watchdog> watchdogs;
-  while (watchdogs.size() < files.size()) watchdogs.emplace_back(options.timeoutSeconds);
-  const auto work = [&](size_t index) { return lintOne(files[index], options, watchdogs[index]); };
-  std::vector<WorkerResult> results = runWorkers(files.size(), options.jobs, work);
-  for (size_t index = 0; index < files.size(); ++index)
-    while (!results[index].failure.empty() && watchdogs[index].blame(results[index].failure))
-      results[index] = runWorkers(1, 1, [&](size_t) { return work(index); }).front();
-  return results;
-}
-
-void addResults(const std::vector<WorkerResult> &results, std::span<const frontend::ParseRequest> files,
-                Report &report) {
-  for (size_t index = 0; index < files.size(); ++index) {
-    if (results[index].failure.empty())
-      report.append(report::fromJson(results[index].output));
-    else
-      report.addError(fmt::format("the check of '{}' failed: {}", files[index].file.string(), results[index].failure));
-  }
+std::vector<Report> lintAll(std::span<const frontend::ParseRequest> files, const LintOptions &options) {
+  const auto lintOne = [&](const frontend::ParseRequest &request, Watchdog &watchdog) {
+    Report report = lintWithCache(request, options, watchdog);
+    if (!options.suggestsFixes || !report.errors.empty()) return report;
+    watchdog.keep(report);
+    watchdog.restartClock();
+    suggestFixes(request, options, report);
+    return report;
+  };
+  return Watchdog::runAll(files, options.jobs, options.timeoutSeconds, lintOne);
 }
 
 /// Clang counts a byte-order mark among the first line's columns, where nvcc and editors do not.
@@ -104,13 +85,12 @@ Report lint(std::span<const frontend::ParseRequest> files, const LintOptions &op
   Report report;
   if (options.appliesFixes) {
     // One at a time, as files may share a header.
-    const auto fix = [&](size_t index) {
-      Watchdog(options.timeoutSeconds).startParsing();
-      return report::toJsonLine({.notices = applyFixes(files[index], options, checkForFixes)});
+    const auto fix = [&](const frontend::ParseRequest &request, Watchdog &) {
+      return Report{.notices = applyFixes(request, options, checkForFixes)};
     };
-    addResults(runWorkers(files.size(), 1, fix), files, report);
+    for (Report &part : Watchdog::runAll(files, 1, options.timeoutSeconds, fix)) report.append(std::move(part));
   }
-  addResults(lintAll(files, options), files, report);
+  for (Report &part : lintAll(files, options)) report.append(std::move(part));
   discountByteOrderMarks(report);
   mergeVerdicts(report.kernels);
   if (report.errors.empty()) requireMatches(options.kernels, report);

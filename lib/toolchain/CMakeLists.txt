@@ -4,8 +4,8 @@ find_program(TILECHECK_HOST_COMPILER NAMES ${CMAKE_SYSTEM_PROCESSOR}-conda-linux
   HINTS ${CUDAToolkit_BIN_DIR} DOC "The C++ compiler that nvcc drives")
 
 tilecheck_library(toolchain
-  SOURCES build_cache.cpp compile_database.cpp compile_options.cpp files.cpp globs.cpp nvcc.cpp option_table.cpp
-    process.cpp pytorch.cpp toolkit.cpp
+  SOURCES build_cache.cpp compile_database.cpp compile_options.cpp files.cpp globs.cpp includes.cpp nvcc.cpp
+    option_table.cpp process.cpp pytorch.cpp toolkit.cpp
   USES tilecheck_core
 )
 target_include_directories(tilecheck_toolchain SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

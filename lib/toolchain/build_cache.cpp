@@ -1,6 +1,7 @@
 #include "build_cache.h"
 
-#include "tilecheck/toolchain/process.h"
+#include "tilecheck/core/names.h"
+#include "tilecheck/toolchain/includes.h"
 
 #include <fmt/format.h>
 
@@ -14,7 +15,25 @@ using Clock = std::filesystem::file_time_type::clock;
 constexpr std::chrono::days kShelfLife{14};
 
 std::string manifestLine(const Path &input) {
-  return fmt::format("{} {}", is_regular_file(input) ? digest(readFile(input, UINT64_MAX)) : "absent", input.string());
+  std::error_code absent;
+  return fmt::format("{} {}", is_regular_file(input, absent) ? digest(readFile(input, UINT64_MAX)) : "absent",
+                     input.string());
+}
+
+/// A compiler lists the headers that it read, but not where it looked for them in vain.
+std::set<Path> rivalsOf(const std::vector<Path> &inputs, const std::vector<Path> &folders) {
+  std::set<Path> rivals;
+  for (const Path &input : inputs) {
+    if (std::error_code absent; is_regular_file(input, absent)) rivals.merge(headerCandidates(input, folders));
+    // For a name that a macro or an option spells.
+    std::vector<Path> names{input.filename()};
+    for (const Path &folder : folders)
+      if (isUnderAny(input, std::array{folder.string()})) names.push_back(input.lexically_relative(folder));
+    for (const Path &name : names)
+      for (const Path &folder : folders) rivals.insert(folder / name);
+  }
+  for (const Path &input : inputs) rivals.erase(input);
+  return rivals;
 }
 
 /// Another process may be at the same job, so failures are ignored.
@@ -48,7 +67,7 @@ std::optional<Path> CacheEntry::find() const {
   return result;
 }
 
-Path CacheEntry::store(const Path &result, const std::vector<Path> &inputs,
+Path CacheEntry::store(const Path &result, const std::vector<Path> &inputs, const std::vector<Path> &folders,
                        std::filesystem::file_time_type started) const {
   removeStale(home);
   // Named by its content, so that no process replaces what another is using.
@@ -56,11 +75,18 @@ Path CacheEntry::store(const Path &result, const std::vector<Path> &inputs,
   rename(result, stored);
 
   std::string text = stored.filename();
+  const auto isNew = [&](const Path &path) {
+    std::error_code absent;
+    const auto changed = last_write_time(path, absent);
+    return !absent && changed > started && changed <= Clock::now();
+  };
   for (const Path &input : inputs) {
     text += '\n' + manifestLine(input);
-    std::error_code absent;
-    const auto changed = last_write_time(input, absent);
-    if (absent || (changed > started && changed <= Clock::now())) return stored;
+    if (std::error_code absent; !exists(input, absent) || isNew(input)) return stored;
+  }
+  for (const Path &rival : rivalsOf(inputs, folders)) {
+    text += '\n' + manifestLine(rival);
+    if (isNew(rival)) return stored;
   }
   replaceFile(manifest, text);
   return stored;

@@ -2,6 +2,7 @@
 
 #include "build_cache.h"
 #include "tilecheck/core/error.h"
+#include "tilecheck/toolchain/includes.h"
 #include "tilecheck/toolchain/process.h"
 
 #include <algorithm>
@@ -23,10 +24,19 @@ std::string identityOf(const Path &program) {
 
 std::string cacheKey(const Toolkit &toolkit, const std::vector<std::string> &arguments) {
   std::string key = identityOf(toolkit.nvcc) + identityOf(toolkit.hostCompiler.empty() ? "g++" : toolkit.hostCompiler);
-  for (const char *name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH"})
+  for (const char *name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN"})
     key += environmentVariable(name) + '\0';
+  key += searchPathVariables();
   for (const std::string &argument : arguments) key += argument + '\0';
   return key;
+}
+
+std::vector<Path> searchFoldersOf(const std::vector<std::string> &command) {
+  CompileOptions options;
+  options.add(std::span(command).subspan(1), std::filesystem::current_path());
+  for (const char *name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"})
+    options.add(splitWords(environmentVariable(name)), std::filesystem::current_path());
+  return searchFolders(options);
 }
 
 void run(std::vector<std::string> arguments, std::string_view job) {
@@ -80,12 +90,13 @@ Path Nvcc::compile(const Path &source, std::vector<std::string> arguments, const
 
   const CacheEntry entry(cacheKey(toolkit, words));
   if (std::optional<Path> cached = entry.find()) return *cached;
+  const std::vector<Path> folders = searchFoldersOf(words);
   const TemporaryFolder scratch(entry.folder());
   const Path result = scratch.path() / fmt::format("result{}", extension), rule = scratch.path() / "inputs.d";
   append(words, {"-o", result, "-MD", "-MT", "result", "-MF", rule});
   const auto started = std::filesystem::file_time_type::clock::now();
   run(std::move(words), fmt::format("compile '{}'", source.string()));
-  return entry.store(result, parseDependencies(readFile(rule)), started);
+  return entry.store(result, parseDependencies(readFile(rule)), folders, started);
 }
 
 Path Nvcc::link(std::span<const Path> inputs, const CompileOptions &options, const Path &folder,

@@ -81,6 +81,49 @@ def test_a_build_and_a_project_file_start_nothing(tilecheck, flags):
     assert mark.exists(), "a loaded plugin must leave its mark"
 
 
+@pytest.mark.parametrize("arguments", [["-p", "."], ["-p", ".", "."], ["*"]])
+def test_only_a_script_on_the_command_line_runs(tilecheck, arguments):
+    tilecheck.write("setup.py", 'open("ran", "w")')
+    entry = {"directory": str(tilecheck.folder), "file": "setup.py", "command": "nvcc -x cu -c setup.py"}
+    if "-p" in arguments:
+        tilecheck.write("compile_commands.json", json.dumps([entry]))
+    assert "only if the command line names it" in tilecheck("lint", *arguments).stderr
+    assert not (tilecheck.folder / "ran").exists()
+    tilecheck("lint", "setup.py", PATH=os.environ["PATH"])
+    assert (tilecheck.folder / "ran").exists()
+
+
+SHADOWED = """#include "sizes.h"
+__global__ void fill(int *out) {
+  __shared__ int tile[SIZE];
+  tile[threadIdx.x] = 1;
+  __syncthreads();
+  out[threadIdx.x] = tile[63 - threadIdx.x];
+}
+int main() {
+  int *out;
+  cudaMalloc(&out, 256);
+  fill<<<1, 64>>>(out);
+}
+"""
+
+
+@pytest.mark.parametrize("command", ["lint", "run"])
+def test_no_cache_hides_a_header_that_is_now_found_first(tilecheck, command):
+    source = tilecheck.write("a.cu", SHADOWED)
+    tilecheck.write("roomy/sizes.h", "#define SIZE 64")
+    tilecheck.write("tight/sizes.h", "#define SIZE 32")
+
+    def status(path="roomy"):
+        return tilecheck(command, source, "-I", "first", CPATH=path).status
+
+    assert (status(), status("tight")) == (0, 1)
+    tilecheck.write("first/sizes.h", "#define SIZE 32")
+    assert status() == 1
+    tilecheck.write("sizes.h", "#define SIZE 64")
+    assert status() == 0
+
+
 def test_a_damaged_cache_changes_no_result(tilecheck):
     source, cache = tilecheck.write("a.cu", RACE), tilecheck.folder / "cache"
 

@@ -103,6 +103,12 @@ std::vector<frontend::ParseRequest> SourceCommand::requests(std::span<const std:
   std::set<Path> seen;
   for (const Path &file : files) {
     if (!seen.insert(weakly_canonical(file)).second) continue;
+    // A build, a folder and a glob may be a stranger's, so what they name is never run.
+    if (file.extension() == ".py" && std::ranges::count(paths, file.string()) == 0) {
+      report.addError(
+          fmt::format("'{}' was not checked: a Python script is run only if the command line names it", file.string()));
+      continue;
+    }
     if (file.extension() == ".py") {
       std::ranges::move(requestsOfScript(file, compilerFlags, report), std::back_inserter(requests));
       continue;

@@ -4,6 +4,6 @@ tilecheck_library(lint_workers
     watchdog.cpp
     worker_pool.cpp
   IMPLEMENTS lint
-  USES tilecheck_plan
+  USES tilecheck_plan tilecheck_report
   SHARES
 )

@@ -1,35 +1,41 @@
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
+#include "tilecheck/lint/lint.h"
+#include "worker_pool.h"
 
 namespace tilecheck::analysis {
 
-/// Ends a worker that spends too long on one step, and tells its parent which kernel a dead worker was at, so that the
-/// next can leave that one out. Make it before the fork.
+/// Ends a worker that spends too long on one step, and keeps what it had found by then. The worker that follows it
+/// starts at the next kernel.
 class Watchdog {
 public:
-  /// Throws Error.
-  explicit Watchdog(unsigned seconds);
-  Watchdog(const Watchdog &) = delete;
-  Watchdog &operator=(const Watchdog &) = delete;
-  ~Watchdog();
+  using Job = std::function<Report(const frontend::ParseRequest &, Watchdog &)>;
 
-  /// In the worker. Each restarts the clock.
-  void startParsing();
-  void startKernel(size_t index);
+  /// The report of `job` on each file, from a process of its own and at most `jobs` at once. What a crash or a time-out
+  /// left undone is among that report's errors. Throws Error if a process cannot be started.
+  static std::vector<Report> runAll(std::span<const frontend::ParseRequest> files, unsigned jobs, unsigned seconds,
+                                    const Job &job);
 
-  /// In the parent, once the worker has died. False if another try would get no further.
-  bool blame(const std::string &failure);
-
-  /// How the workers died, by the kernel that they were at.
-  std::map<size_t, std::string> failures;
+  /// Gives the next step, such as a parse, the whole time.
+  void restartClock() const;
+  /// The result of `check`, unless an earlier worker has finished this kernel or died at it.
+  Report guard(const frontend::SourceKernel &kernel, const std::function<Report()> &check) const;
+  /// Makes this the file's report, in case the worker gets no further.
+  void keep(const Report &soFar) const;
+  /// False if the kernels' results depend on when an earlier worker died.
+  bool isFirstWorker() const { return failures.empty(); }
 
 private:
+  Watchdog(const frontend::ParseRequest &file, unsigned seconds) : file(&file), seconds(seconds) {}
+
+  /// In the parent. Nothing if another worker would get further.
+  std::optional<Report> conclude(const WorkerResult &worker);
+
+  const frontend::ParseRequest *file;
   unsigned seconds;
-  /// Shared between the processes.
-  std::optional<size_t> *kernel;
+  SendLine send;
+  /// By kernel: the reports that earlier workers made, and how they died.
+  std::map<std::string, std::string> finished, failures;
 };
 
 } // namespace tilecheck::analysis
