@@ -39,6 +39,8 @@ const KernelLayout *layoutOf(const KernelResult &kernel, const Report &report) {
 
 std::string headline(const KernelResult &kernel, const Report &report) {
   std::string text(report::nameOf(kernel.verdict));
+  if (kernel.verdict == Verdict::Conditional && !kernel.assumptions.empty())
+    text += fmt::format(" ({}{})", kernel.assumptions.front(), kernel.assumptions.size() > 1 ? ", ..." : "");
   if (const KernelLayout *layout = layoutOf(kernel, report))
     text += fmt::format(", {} bytes shared{}", layout->staticBytes + layout->dynamicBytes,
                         layout->areDynamicBytesMadeUp && layout->dynamicBytes != 0 ? " (a guess)" : "");
@@ -47,9 +49,7 @@ std::string headline(const KernelResult &kernel, const Report &report) {
 
 std::string describeVerdict(const KernelResult &kernel, const Report &report) {
   std::string text = fmt::format("{}: {}", kernel.name, headline(kernel, report));
-  for (const Rule *rule : kernel.provedRules) text += fmt::format("\nfree of: {}", rule->id);
-  for (const std::string &assumption : kernel.assumptions) text += "\nassumes: " + assumption;
-  for (const std::string &reason : kernel.reasons) text += "\nbecause: " + reason;
+  for (const std::string &line : report::detailsOf(kernel)) text += '\n' + line;
   return text;
 }
 
@@ -90,6 +90,15 @@ Json Presenter::diagnostic(const Finding &finding) {
   }
   diagnostic["message"] = finding.help.empty() ? message : message + "\nhelp: " + finding.help;
   return diagnostic;
+}
+
+Json Presenter::diagnostic(const KernelResult &unchecked) {
+  constexpr int kWarning = 2;
+  return {{"range", positions.rangeAt(unchecked.place)},
+          {"severity", kWarning},
+          {"code", report::nameOf(unchecked.verdict)},
+          {"source", "tilecheck"},
+          {"message", describeVerdict(unchecked, {})}};
 }
 
 /// With its version, the client refuses an edit for a text that has changed since.

@@ -21,6 +21,7 @@ public:
       : positions(std::move(positions)), client(client), identify(std::move(identify)) {}
 
   Json diagnostic(const Finding &finding);
+  Json diagnostic(const KernelResult &unchecked);
   /// The results of the requests with these parameters about `file`.
   Json codeActions(const Report &report, const std::string &file, const Json &parameters);
   Json hover(const Report &report, const std::string &file, const Json &parameters);

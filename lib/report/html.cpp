@@ -21,7 +21,8 @@ constexpr std::string_view kHead = R"(<!DOCTYPE html>
 <style>
 :root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif; }
 body { max-width: 72rem; margin: 2rem auto; padding: 0 1rem; }
-.error, .faulty { --tone: #d1242f; } .warning, .unknown { --tone: #b07800; } .note { --tone: #2f7de1; } .proved { --tone: #1f9447; }
+.error, .faulty, .unchecked { --tone: #d1242f; } .warning, .unknown { --tone: #b07800; }
+.note, .conditional { --tone: #2f7de1; } .proved { --tone: #1f9447; }
 b { color: var(--tone); }
 article { border-left: 4px solid var(--tone); margin: 1rem 0; padding: 0 1rem; }
 article p { margin: .3rem 0; white-space: pre-wrap; }
@@ -130,10 +131,7 @@ private:
   void writeVerdict(const KernelResult &kernel) {
     out += fmt::format("<article class=\"{0}\"><p>{1} <b>{0}:</b> {2}</p>\n", nameOf(kernel.verdict),
                        linkTo(kernel.place), escape(kernel.name));
-    for (const Rule *rule : kernel.provedRules) out += fmt::format("<p>free of: {}</p>\n", rule->id);
-    for (const std::string &assumption : kernel.assumptions)
-      out += fmt::format("<p>assumes: {}</p>\n", escape(assumption));
-    for (const std::string &reason : kernel.reasons) out += fmt::format("<p>because: {}</p>\n", escape(reason));
+    for (const std::string &line : detailsOf(kernel)) out += fmt::format("<p>{}</p>\n", escape(line));
     out += "</article>\n";
   }
 

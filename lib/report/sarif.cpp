@@ -36,16 +36,6 @@ uint64_t hashOf(std::string_view text) {
   return hash;
 }
 
-Json invocationOf(const Report &report) {
-  Json notifications = Json::array();
-  const auto add = [&](std::string_view id, std::string_view level, std::string_view text) {
-    notifications.push_back({{"descriptor", {{"id", id}}}, {"level", level}, {"message", messageOf(text)}});
-  };
-  for (const std::string &error : report.errors) add("work-not-done", "error", error);
-  for (const std::string &notice : noticesOf(report)) add("notice", "note", notice);
-  return {{"executionSuccessful", report.errors.empty()}, {"toolExecutionNotifications", notifications}};
-}
-
 Json logicalLocationOf(const std::string &kernel) {
   const size_t scope = kernel.rfind("::");
   return {{"name", scope == std::string::npos ? kernel : kernel.substr(scope + 2)},
@@ -69,6 +59,7 @@ public:
     Json run{{"tool", {{"driver", driver}}},      {"invocations", Json::array({invocationOf(report)})},
              {"originalUriBaseIds", uriBases()},  {"defaultEncoding", "UTF-8"},
              {"columnKind", "unicodeCodePoints"}, {"newlineSequences", {"\r\n", "\n", "\r"}}};
+    for (const KernelResult &kernel : report.kernels) run["properties"]["verdicts"].push_back(verdictOf(kernel));
     // An empty list would say that the code is clean.
     if (!failedToBegin(report)) run["results"] = std::move(results);
     return {{"version", "2.1.0"},
@@ -99,6 +90,36 @@ private:
     Json location = place.file.empty() ? Json::object() : locationOf(place);
     if (!finding.kernel.empty()) location["logicalLocations"] = Json::array({logicalLocationOf(finding.kernel)});
     return location.empty() ? Json::array() : Json::array({location});
+  }
+
+  Json locationOf(const KernelResult &kernel) {
+    Json location = kernel.place.file.empty() ? Json::object() : locationOf(kernel.place);
+    location["logicalLocations"] = Json::array({logicalLocationOf(kernel.name)});
+    return location;
+  }
+
+  Json invocationOf(const Report &report) {
+    Json notifications = Json::array();
+    const auto add = [&](std::string_view id, std::string_view level, std::string_view text) {
+      notifications.push_back({{"descriptor", {{"id", id}}}, {"level", level}, {"message", messageOf(text)}});
+    };
+    for (const std::string &error : report.errors) add("work-not-done", "error", error);
+    for (const KernelResult &kernel : report.kernels) {
+      if (!isLeftUndone(kernel)) continue;
+      add("unchecked", "error", describeVerdict(kernel));
+      notifications.back()["locations"] = Json::array({locationOf(kernel)});
+    }
+    for (const std::string &notice : noticesOf(report)) add("notice", "note", notice);
+    return {{"executionSuccessful", isComplete(report)}, {"toolExecutionNotifications", notifications}};
+  }
+
+  /// No result, as GitHub would make an alert of each.
+  Json verdictOf(const KernelResult &kernel) {
+    return {{"kernel", kernel.name},
+            {"verdict", nameOf(kernel.verdict)},
+            {"location", locationOf(kernel)},
+            {"assumptions", kernel.assumptions},
+            {"reasons", kernel.reasons}};
   }
 
   /// Of the line's text and not its number, so that it survives edits elsewhere.

@@ -47,8 +47,33 @@ std::string_view nameOf(Verdict verdict) {
   return kNames[size_t(verdict)];
 }
 
+std::vector<std::string> detailsOf(const KernelResult &kernel) {
+  std::vector<std::string> lines;
+  std::vector<std::string_view> proved(kernel.provedRules.size());
+  std::ranges::transform(kernel.provedRules, proved.begin(), &Rule::id);
+  const std::string_view promise = kernel.verdict == Verdict::Proved        ? "proved for shared memory; "
+                                   : kernel.verdict == Verdict::Conditional ? "under the conditions below, "
+                                                                            : "";
+  if (!proved.empty()) lines.push_back(fmt::format("{}free of: {}", promise, fmt::join(proved, ", ")));
+  for (const std::string &assumption : kernel.assumptions) lines.push_back("assumes: " + assumption);
+  for (const std::string &reason : kernel.reasons) lines.push_back("because: " + reason);
+  return lines;
+}
+
+bool isLeftUndone(const KernelResult &kernel) { return kernel.verdict == Verdict::Unchecked; }
+
+bool isComplete(const Report &report) {
+  return report.errors.empty() && std::ranges::none_of(report.kernels, isLeftUndone);
+}
+
+std::string describeVerdict(const KernelResult &kernel) {
+  std::string text = fmt::format("{}: kernel '{}'", nameOf(kernel.verdict), kernel.name);
+  for (const std::string &line : detailsOf(kernel)) text += '\n' + line;
+  return text;
+}
+
 int exitStatus(const Report &report, Severity failOn) {
-  if (!report.errors.empty()) return 2;
+  if (!isComplete(report)) return 2;
   return std::ranges::any_of(report.findings, [&](const Finding &finding) { return finding.severity >= failOn; });
 }
 
@@ -73,7 +98,7 @@ std::string summarize(const Report &report) {
     for (const KernelTraffic &kernel : kernels) launches += kernel.launches;
     text += fmt::format(" in {} of {}", countOf(launches, "launch"), countOf(kernels.size(), "kernel"));
   }
-  return report.errors.empty() ? text : text + ", but the check is incomplete";
+  return isComplete(report) ? text : text + ", but the check is incomplete";
 }
 
 bool failedToBegin(const Report &report) {

@@ -19,6 +19,12 @@ std::vector<KernelTraffic> trafficByKernel(const Report &report);
 /// "1 error, 2 notes in 3 launches of 1 kernel".
 std::string summarize(const Report &report);
 
+/// False if there are errors, or kernels that are left undone.
+bool isComplete(const Report &report);
+
+/// "unknown: kernel 'k'", and a line for each of its details.
+std::string describeVerdict(const KernelResult &kernel);
+
 /// True if errors are all that there is: no kernel was checked.
 bool failedToBegin(const Report &report);
 

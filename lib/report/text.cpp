@@ -2,9 +2,7 @@
 #include "tilecheck/report/formats.h"
 #include "tilecheck/report/sources.h"
 
-#include <fmt/ranges.h>
-
-#include <algorithm>
+#include <fmt/format.h>
 
 namespace tilecheck::report {
 namespace {
@@ -17,7 +15,12 @@ std::string_view colourOf(Severity severity) {
 }
 
 std::string_view colourOf(Verdict verdict) {
-  return verdict == Verdict::Faulty ? kRed : verdict == Verdict::Unknown ? kYellow : kGreen;
+  switch (verdict) {
+  case Verdict::Proved: return kGreen;
+  case Verdict::Conditional: return kCyan;
+  case Verdict::Unknown: return kYellow;
+  default: return kRed;
+  }
 }
 
 /// White space as wide as `text`, whatever the terminal makes of tabs.
@@ -85,12 +88,7 @@ private:
   void writeVerdict(const KernelResult &kernel) {
     writeRemark(displayPlace(kernel.place), nameOf(kernel.verdict), colourOf(kernel.verdict),
                 fmt::format("kernel '{}'", kernel.name));
-    std::vector<std::string_view> proved(kernel.provedRules.size());
-    std::ranges::transform(kernel.provedRules, proved.begin(), &Rule::id);
-    if (!proved.empty()) out += fmt::format("  free of: {}\n", fmt::join(proved, ", "));
-    for (const std::string &assumption : kernel.assumptions)
-      out += fmt::format("  assumes: {}\n", printable(assumption));
-    for (const std::string &reason : kernel.reasons) out += fmt::format("  because: {}\n", printable(reason));
+    for (const std::string &line : detailsOf(kernel)) out += fmt::format("  {}\n", printable(line));
   }
 
   void writeTraffic(const KernelTraffic &kernel) {

@@ -2,8 +2,11 @@
 
 import json
 import re
+import subprocess
+import sys
 
 import pytest
+from conftest import ROOT
 from sources import RACE
 
 LINK = re.compile(r"\[((?:[^\[\]\\]|\\[\[\]\\])*)\]\(([^)]*)\)")
@@ -151,3 +154,46 @@ def test_an_error_that_quotes_the_source_reaches_the_log_only_as_a_command(tilec
     result = tilecheck("lint", "broken.cu", "--format", "github")
     assert (result.status, result.stderr) == (2, "")
     assert result.stdout.startswith("::error ")
+
+
+def kernels(*verdicts):
+    details = {"provedRules": ["out-of-tile"], "assumptions": ["n <= 64"], "reasons": ["a trap"]}
+    return [place("a.cu", line, 1, name=f"k{line}", verdict=one, **details) for line, one in enumerate(verdicts, 1)]
+
+
+VERDICTS = ["proved", "conditional", "unknown", "unchecked", "faulty"]
+
+
+@pytest.mark.parametrize("verdict", VERDICTS[:-1])
+def test_only_an_unchecked_kernel_fails_by_its_verdict(tilecheck, verdict):
+    text = render(tilecheck, "text", kernels=kernels(verdict))
+    assert f"{verdict}: kernel 'k1'" in text and "assumes: n <= 64" in text
+    assert ("proved for shared memory" in text) == (verdict == "proved")
+    result = tilecheck("merge", "in.json", "--output", "out.txt")
+    assert (result.status, "a trap" in result.stderr) == ((2, True) if verdict == "unchecked" else (0, False))
+
+
+def test_every_format_has_the_five_verdicts(tilecheck):
+    run = run_of(tilecheck, kernels=kernels(*VERDICTS))
+    assert [kernel["verdict"] for kernel in run["properties"]["verdicts"]] == VERDICTS
+    (invocation,) = run["invocations"]
+    undone = invocation["toolExecutionNotifications"][0]
+    assert (invocation["executionSuccessful"], undone["descriptor"]["id"]) == (False, "unchecked")
+    assert undone["locations"][0]["physicalLocation"]["region"]["startLine"] == 4
+
+    log = render(tilecheck, "github", kernels=kernels(*VERDICTS))
+    annotations = re.findall(r"^::(\w+) title=tilecheck (\w+),file=a.cu,line=(\d).*n <= 64", log, re.MULTILINE)
+    assert annotations == [("error", "unchecked", "4"), ("notice", "conditional", "2"), ("notice", "unknown", "3")]
+
+    page = render(tilecheck, "html", kernels=kernels(*VERDICTS))
+    assert all(f'<article class="{verdict}">' in page and f".{verdict}" in page for verdict in VERDICTS)
+
+    script = "import tilecheck; print(*(k['name'] for k in tilecheck.Report.read('in.json').weaker_than('unknown')))"
+    environment = {"PYTHONPATH": ROOT / "tools" / "python"}
+    names = subprocess.check_output([sys.executable, "-c", script], cwd=tilecheck.folder, env=environment)
+    assert names.split() == [b"k4", b"k5"]
+
+
+def test_a_run_without_a_launch_is_not_clean(tilecheck):
+    source = tilecheck.write("a.cu", "int main() { void *buffer; return cudaMalloc(&buffer, 16); }")
+    tilecheck("run", source).assert_refused("nothing was checked")

@@ -6,6 +6,8 @@
 #include "tilecheck/project/policy.h"
 #include "tilecheck/report/formats.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <sched.h>
 
@@ -140,7 +142,13 @@ void CheckingCommand::deliver(const Report &report) const {
     // These are for the log already, and GitHub would obey a command that an error quotes from the source.
     if (format == "text" || format == "github") return;
   }
-  if (!report.errors.empty()) print(stderr, {.errors = report.errors}, report::toText);
+  Report undone{.errors = report.errors};
+  // An error, such as the compiler's, is the cause of the kernels that it left unchecked.
+  for (const KernelResult &kernel : report.kernels)
+    if (report.errors.empty() && report::isLeftUndone(kernel))
+      undone.addError(fmt::format("{}: kernel '{}' is unchecked: {}", report::displayPlace(kernel.place), kernel.name,
+                                  fmt::join(kernel.reasons, "; ")));
+  if (!undone.errors.empty()) print(stderr, undone, report::toText);
 }
 
 Severity CheckingCommand::failingSeverity() const { return settings.failOn.value_or(Severity::Error); }

@@ -95,6 +95,8 @@ void explainSilence(const SimulationOptions &options, bool usedRuntime, int stat
                                 fmt::join(options.settings.kernelGlobs, "', '")));
   else if (!usedRuntime && status == 0)
     report.addError("the command never called the CUDA runtime, so nothing was checked");
+  else if (status == 0)
+    report.addError("no kernel was launched, so nothing was checked");
   else
     report.addNotice("no kernel was launched, so nothing was checked");
 }

@@ -6,8 +6,12 @@ namespace tilecheck::report {
 
 /// "error", "warning" or "note".
 std::string_view nameOf(Severity severity);
-/// "proved", "unknown" or "faulty".
+/// "proved", "conditional", "unknown", "unchecked" or "faulty".
 std::string_view nameOf(Verdict verdict);
+/// What stands below a verdict: what it promises, what it rests on, and why it is no stronger.
+std::vector<std::string> detailsOf(const KernelResult &kernel);
+/// The kernel is unchecked, and no baseline accepts that.
+bool isLeftUndone(const KernelResult &kernel);
 
 /// Findings with their source lines, which are read from disk; then verdicts, wavefronts and a summary.
 std::string toText(const Report &report, bool useColour);
@@ -28,7 +32,7 @@ std::string toGithub(const Report &report);
 /// A self-contained page, with the source files and their wavefronts.
 std::string toHtml(const Report &report);
 
-/// 2 if some work could not be done, else 1 for a finding at or above `failOn`, else 0.
+/// 2 if some work could not be done or a kernel is left undone, else 1 for a finding at or above `failOn`, else 0.
 int exitStatus(const Report &report, Severity failOn);
 
 /// True if the stream is a terminal that shows colour, and NO_COLOR is not set.

@@ -1,11 +1,16 @@
-"""What launches found, and where that goes."""
+"""What launches and `tilecheck lint` found, and where that goes."""
 
+import json
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
+
+# From the strongest to the weakest.
+VERDICTS = ["proved", "conditional", "unknown", "unchecked", "faulty"]
 
 
 class LaunchError(RuntimeError):
@@ -14,11 +19,23 @@ class LaunchError(RuntimeError):
 
 @dataclass
 class Report:
-    """`findings` and `launches` are as in the JSON report. `text` is the findings as the terminal shows them."""
+    """The lists are as in the JSON report. `text` is the findings of launches, as the terminal shows them."""
 
     findings: list[dict[str, Any]] = field(default_factory=list)
     launches: list[dict[str, Any]] = field(default_factory=list)
     text: str = ""
+    kernels: list[dict[str, Any]] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> "Report":
+        """A report that a command wrote with `--format json`."""
+        stored = json.loads(Path(path).read_bytes())
+        return cls(stored["findings"], stored["launches"], kernels=stored["kernels"], errors=stored["errors"])
+
+    def weaker_than(self, verdict: str = "proved") -> list[dict[str, Any]]:
+        """The kernels to which `lint` gave a weaker verdict."""
+        return [one for one in self.kernels if VERDICTS.index(one["verdict"]) > VERDICTS.index(verdict)]
 
     def at_least(self, severity: str = "error") -> list[dict[str, Any]]:
         order = ["note", "warning", "error"]
