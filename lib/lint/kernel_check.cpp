@@ -153,11 +153,11 @@ private:
     else
       addOnce(result.reasons, "PTX is searched by trials only; a proof needs the source or LLVM IR");
     for (const frontend::LaunchSite &site : sites) checkSite(site, runner, prover);
-    runner.dropDeliberate(suspects);
-    mergeCauses(suspects);
-    for (Suspect &suspect : suspects) {
-      if (suspect.repair) file.repairs.emplace_back(suspect.finding, *suspect.repair);
-      report.add(std::move(suspect.finding));
+    runner.dropDeliberate(faults);
+    mergeCauses(faults);
+    for (TrialFault &fault : faults) {
+      if (fault.repair) file.repairs.emplace_back(fault.finding, *fault.repair);
+      report.add(std::move(fault.finding));
     }
     conclude();
     if (std::ranges::count(result.provedRules, &rules::OutOfTile) != 0) noteNeedlessChecks(marked);
@@ -185,36 +185,36 @@ private:
       isCovered |= &launch == &launches.front() && outcome.isConclusive && prover && prover->isCoveredBy(site, launch);
       for (std::string &assumption : outcome.assumptions) addOnce(ofTrials.assumptions, std::move(assumption));
       for (std::string &reason : outcome.reasons) addOnce(ofTrials.reasons, std::move(reason));
-      const auto isOverlap = [](const Suspect &suspect) { return suspect.is(rules::ViewOverlap); };
-      if (outcome.layout && (report.layouts.empty() || std::ranges::any_of(outcome.suspects, isOverlap)))
+      const auto isOverlap = [](const TrialFault &fault) { return fault.is(rules::ViewOverlap); };
+      if (outcome.layout && (report.layouts.empty() || std::ranges::any_of(outcome.faults, isOverlap)))
         report.layouts = {layoutOf(kernel, site, launch, runner, outcome)};
-      for (Suspect &suspect : outcome.suspects) keep(std::move(suspect), site, launch);
+      for (TrialFault &fault : outcome.faults) keep(std::move(fault), site, launch);
     }
     if (launches.empty()) return;
     if (!proof) proof = {provableRules()};
     if (isCovered || !prover) return;
-    const auto isError = [](const Suspect &suspect) { return suspect.finding.severity == Severity::Error; };
-    const auto endsProof = [&](const Suspect &suspect) { return isError(suspect) && !sparesProof(suspect.finding); };
-    if (proof->provedRules.empty() || std::ranges::any_of(suspects, endsProof)) return proof->provedRules.clear();
+    const auto isError = [](const TrialFault &fault) { return fault.finding.severity == Severity::Error; };
+    const auto endsProof = [&](const TrialFault &fault) { return isError(fault) && !sparesProof(fault.finding); };
+    if (proof->provedRules.empty() || std::ranges::any_of(faults, endsProof)) return proof->provedRules.clear();
     const Proof own = prover->prove(site, launches.front());
     proof->include(own);
     for (TrialLaunch launch : own.counterexamples) {
       launch.isUnsure = launches.front().isUnsure;
       // The solver's values are adversarial, so only what does not rest on made-up ones counts.
-      for (Suspect &suspect : tryLaunch(runner, site, launch).suspects)
-        if (isError(suspect) || (suspect.finding.severity == Severity::Warning && !launch.hasMadeUpValues()))
-          keep(std::move(suspect), site, launch);
+      for (TrialFault &fault : tryLaunch(runner, site, launch).faults)
+        if (isError(fault) || (fault.finding.severity == Severity::Warning && !launch.hasMadeUpValues()))
+          keep(std::move(fault), site, launch);
     }
   }
 
-  void keep(Suspect suspect, const frontend::LaunchSite &site, const TrialLaunch &launch) {
+  void keep(TrialFault fault, const frontend::LaunchSite &site, const TrialLaunch &launch) {
     if (launch.isUnsure || callsUnknownCode)
-      suspect.finding.severity = std::min(suspect.finding.severity, Severity::Warning);
-    noteLaunch(suspect.finding, site, launch);
-    if (suspect.repair && suspect.repair->kind == Repair::Kind::LaunchBytes) suspect.repair->place = site.place;
+      fault.finding.severity = std::min(fault.finding.severity, Severity::Warning);
+    noteLaunch(fault.finding, site, launch);
+    if (fault.repair && fault.repair->kind == Repair::Kind::LaunchBytes) fault.repair->place = site.place;
     // A number taken from one trial suits only a launch that never changes.
-    if (suspect.repair && suspect.repair->holdsOneSize() && !isConstant(site)) suspect.repair.reset();
-    suspects.push_back(std::move(suspect));
+    if (fault.repair && fault.repair->holdsOneSize() && !isConstant(site)) fault.repair.reset();
+    faults.push_back(std::move(fault));
   }
 
   /// A proof stands only if every launch was planned and no trial speaks against it.
@@ -269,7 +269,7 @@ private:
   KernelTraits traits;
   bool callsUnknownCode = false;
   ChainReader chains;
-  std::vector<Suspect> suspects;
+  std::vector<TrialFault> faults;
   /// For the sites checked so far; and what their trials assumed or left undone, which a whole proof makes moot.
   std::optional<Proof> proof;
   Proof ofTrials;

@@ -54,9 +54,9 @@ public:
   }
 
 private:
-  unsigned lineOf(const Event &event) const { return task.lineOf(event.instruction->chain); }
+  unsigned lineOf(const TraceEvent &event) const { return task.lineOf(event.instruction->chain); }
 
-  std::string nameOf(const Event &event) const {
+  std::string nameOf(const TraceEvent &event) const {
     const Instruction &instruction = *event.instruction;
     if (instruction.opcode == Opcode::CheckIndex)
       return instruction.name.empty() ? "its array" : "'" + instruction.name + "'";
@@ -66,7 +66,7 @@ private:
   std::string obstacleIn(const ThreadTrace &trace, Universe &universe) const {
     if (trace.isTooLong) return "its loops are too long for the prover";
     bool assumes = false;
-    for (const Event &event : trace.events) {
+    for (const TraceEvent &event : trace.events) {
       const Opcode opcode = event.instruction->opcode;
       if (opcode == Opcode::Unmodelled)
         return fmt::format("the prover does not model {} (line {})", event.instruction->name, lineOf(event));
@@ -182,13 +182,13 @@ private:
 
   static bool racesOnlyOutsideDimensions(const Proving &proving) {
     ThreadTrace trace = proving.trace;
-    std::vector<const Event *> checks;
-    for (Event &event : trace.events) {
+    std::vector<const TraceEvent *> checks;
+    for (TraceEvent &event : trace.events) {
       if (event.instruction->opcode == Opcode::CheckIndex) {
         checks.push_back(&event);
         continue;
       }
-      for (const Event *check : std::exchange(checks, {}))
+      for (const TraceEvent *check : std::exchange(checks, {}))
         if (event.instruction->opcode == Opcode::Access && check->block == event.block &&
             check->instruction->chain == event.instruction->chain)
           event.position.guard.push_back(
@@ -226,7 +226,7 @@ private:
 
   void stateAssumptions(const Proving &proving, const DynamicNeed &need) {
     if (proof.provedRules.empty()) return;
-    for (const Event &event : proving.trace.events)
+    for (const TraceEvent &event : proving.trace.events)
       if (event.instruction->opcode == Opcode::Assume)
         proof.assumptions.push_back(fmt::format("the precondition on line {} holds", lineOf(event)));
     if (proving.trace.assumesNoOverflow) proof.assumptions.emplace_back("no loop's counter overflows");

@@ -1,4 +1,4 @@
-add_subdirectory(scene)
+add_subdirectory(context)
 add_subdirectory(checks)
 
 tilecheck_library(trial

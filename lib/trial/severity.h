@@ -1,6 +1,6 @@
 #pragma once
 
-#include "suspect.h"
+#include "trial_fault.h"
 
 namespace tilecheck::analysis {
 
@@ -10,6 +10,6 @@ enum class Standing {
   Assumed,  ///< The made-up values are to blame: the kernel is taken to need others.
 };
 
-Standing judge(const Suspect &suspect, const Trial &trial);
+Standing judge(const TrialFault &fault, const Trial &trial);
 
 } // namespace tilecheck::analysis

@@ -24,28 +24,28 @@ bool storesOneValue(const exec::WarpAccess &access) {
 
 } // namespace
 
-TrialObserver::TrialObserver(Scene &scene, Surroundings surroundings)
-    : Checkers(scene.kernel, true),
-      scene(scene),
+TrialObserver::TrialObserver(TrialContext &context, Surroundings surroundings)
+    : Checkers(context.kernel, true),
+      context(context),
       surroundings(std::move(surroundings)),
-      bounds(scene),
-      barriers(scene),
-      reloads(scene.kernel.narrowestAccess),
-      lastAccesses(scene.kernel.accessSites.size()),
-      isRootWritten(scene.views.size()) {}
+      bounds(context),
+      barriers(context),
+      reloads(context.kernel.narrowestAccess),
+      lastAccesses(context.kernel.accessSites.size()),
+      isRootWritten(context.views.size()) {}
 
 void TrialObserver::clusterStarted(exec::Cluster &started) {
   Checkers::clusterStarted(started);
   running = &started;
   started.startTracing();
-  scene.blockIndex = started.allBlocks().front().index;
+  context.blockIndex = started.allBlocks().front().index;
   provenance.emplace(started, surroundings.argumentTaints, surroundings.constants);
   announcedCopies.resize(started.allWarps().size());
-  const auto &arrays = scene.marked.arrays;
+  const auto &arrays = context.marked.arrays;
   const bool mayOverlap =
-      scene.views.size() > arrays.size() || std::ranges::count(arrays, true, &frontend::SharedArray::isDynamic) > 1;
+      context.views.size() > arrays.size() || std::ranges::count(arrays, true, &frontend::SharedArray::isDynamic) > 1;
   if (mayOverlap && started.allBlocks().size() == 1)
-    overlaps.emplace(scene.views, ordering, surroundings.usage, scene.kernel.narrowestAccess);
+    overlaps.emplace(context.views, ordering, surroundings.usage, context.kernel.narrowestAccess);
 }
 
 void TrialObserver::reached(const Op &op, const Warp &warp, LaneMask present, LaneMask enabled) {
@@ -66,8 +66,8 @@ void TrialObserver::addressed(const Op &op, const Warp &warp, LaneMask lanes, pt
   takeNewHazards();
   provenance->addressed(op, warp, lanes, space, addresses, bytes);
   if (space != ptx::Space::Global) return;
-  const std::optional<uint32_t> chain = scene.chainIndexOf(scene.kernel.indexOf(op));
-  const frontend::LoadKind kind = chain ? scene.marked.loadKinds[*chain] : frontend::LoadKind::Integer;
+  const std::optional<uint32_t> chain = context.chainIndexOf(context.kernel.indexOf(op));
+  const frontend::LoadKind kind = chain ? context.marked.loadKinds[*chain] : frontend::LoadKind::Integer;
   const unsigned elementBytes =
       std::clamp(op.outputCount != 0 ? bytes / op.outputCount : bytes, 1U, op.outputCount != 0 ? 8U : 4U);
   forEachLane(lanes, [&](unsigned lane) { surroundings.memory.touch(addresses[lane], bytes, elementBytes, kind); });
@@ -79,7 +79,7 @@ void TrialObserver::marker(uint32_t id, const Op &op, const Warp &warp, LaneMask
     return;
   }
   if (op.outputCount != 0) return makeView(id, op, warp, lanes);
-  const Marker &mark = scene.marked.markers[id];
+  const Marker &mark = context.marked.markers[id];
   switch (mark.kind) {
   case Marker::Kind::Index:
   case Marker::Kind::Overrun:
@@ -95,8 +95,8 @@ void TrialObserver::makeView(ViewId view, const Op &op, const Warp &warp, LaneMa
     const uint64_t address = warp.read<uint64_t>(op.output(), lane) - exec::kSharedWindow;
     // A pointer that is chosen from shared and other memory may be the other.
     if (address >= exec::kWindowBytes) return;
-    if (!scene.views.source(view).array)
-      scene.views.noteMade(view, label.view(), int32_t(address - scene.kernel.sharedBase), label.taint());
+    if (!context.views.source(view).array)
+      context.views.noteMade(view, label.view(), int32_t(address - context.kernel.sharedBase), label.taint());
     label = {label.taint(), view};
   });
 }
@@ -107,9 +107,9 @@ TracedAccess TrialObserver::trace(const exec::WarpAccess &raw) {
   TracedAccess traced{raw};
   const Lanes<Label> &address = provenance->labels(warp, op.input());
   const bool spansBlocks = running->allBlocks().size() > 1;
-  const uint32_t index = scene.kernel.indexOf(op);
+  const uint32_t index = context.kernel.indexOf(op);
   // Plain PTX has no markers, and its views are its symbols.
-  const auto symbol = ViewId(scene.kernel.info[index].symbol.value_or(kNoView));
+  const auto symbol = ViewId(context.kernel.info[index].symbol.value_or(kNoView));
   forEachLane(raw.lanes | raw.strayLanes | raw.misalignedLanes, [&](unsigned lane) {
     const uint32_t offset =
         spansBlocks && hasLane(raw.lanes, lane) ? raw.offsets[lane] % running->sharedStride() : raw.offsets[lane];
@@ -118,10 +118,10 @@ TracedAccess TrialObserver::trace(const exec::WarpAccess &raw) {
     const ThreadAccess access{index,
                               warp.threadInBlock(owner),
                               int32_t(offset),
-                              scene.marked.function != nullptr ? address[owner].view() : symbol,
+                              context.marked.function != nullptr ? address[owner].view() : symbol,
                               address[owner].taint(),
                               provenance->control(op, warp, owner)};
-    if (access.view != kNoView) scene.views.noteAccess(access.view, access.offset, raw.bytes);
+    if (access.view != kNoView) context.views.noteAccess(access.view, access.offset, raw.bytes);
     addressTaint |= access.address;
     traced.lanes[lane] = access;
   });
@@ -135,9 +135,9 @@ TracedAccess TrialObserver::trace(const exec::WarpAccess &raw) {
 }
 
 void TrialObserver::checkBounds(const TracedAccess &traced) {
-  std::optional<Suspect> fault = bounds.access(traced);
+  std::optional<TrialFault> fault = bounds.access(traced);
   if (!fault) return;
-  if (!surroundings.endsBlock(*fault)) return suspects.push_back(std::move(*fault));
+  if (!surroundings.endsBlock(*fault)) return faults.push_back(std::move(*fault));
   broken = std::move(fault);
   running->stop(exec::Stop::Cause::Trap, *traced.raw.op, *traced.raw.warp, broken->access.thread % kWarpSize,
                 "broke an assumption");
@@ -157,7 +157,7 @@ void TrialObserver::sharedAccess(const exec::WarpAccess &raw) {
 
   const ThreadAccess &first = traced.lanes[firstLane(raw.lanes)];
   const bool writes = raw.kind == exec::AccessKind::Write;
-  if (const ViewId root = scene.views.rootOf(first.view, first.offset); writes && root != kNoView)
+  if (const ViewId root = context.views.rootOf(first.view, first.offset); writes && root != kNoView)
     isRootWritten[root] = true;
   if (writes) provenance->skippableWrites |= first.address & (kLoaded | kArgument);
   if (writes && raw.op->role != Role::Store) provenance->copiedIn(raw);
@@ -166,23 +166,23 @@ void TrialObserver::sharedAccess(const exec::WarpAccess &raw) {
   if (overlaps) overlaps->access(traced);
   const std::optional<uint32_t> announced = std::exchange(announcedCopies[raw.warp->index], std::nullopt);
   if (running->allBlocks().size() == 1)
-    reloads.access(traced, writes && announced && announced == scene.chainIndexOf(first.op));
+    reloads.access(traced, writes && announced && announced == context.chainIndexOf(first.op));
 }
 
 void TrialObserver::barrierReleased(const exec::Barrier &barrier) {
   Checkers::barrierReleased(barrier);
   Taint taint = provenance->skippableBarriers;
   for (const auto &[warp, lanes, op] : barrier.waiters) taint |= provenance->control(*op, *warp, firstLane(lanes));
-  if (std::optional<Suspect> suspect = barriers.released(barrier, taint)) suspects.push_back(std::move(*suspect));
+  if (std::optional<TrialFault> fault = barriers.released(barrier, taint)) faults.push_back(std::move(*fault));
   if (!barrier.isWholeBlock) return;
   provenance->barrierReleased();
   doubleWrites.barrierReleased();
-  lastBarrier = scene.kernel.indexOf(*barrier.waiters.front().op);
+  lastBarrier = context.kernel.indexOf(*barrier.waiters.front().op);
 }
 
 ThreadAccess TrialObserver::recall(const check::Event &event, int64_t byte) const {
   const Warp &warp = running->allWarps()[event.thread / kWarpSize];
-  const std::vector<Lanes<ThreadAccess>> &last = lastAccesses[scene.kernel.ops[event.op].accessSite];
+  const std::vector<Lanes<ThreadAccess>> &last = lastAccesses[context.kernel.ops[event.op].accessSite];
   ThreadAccess access = last.empty() ? ThreadAccess{} : last[warp.index][event.thread % kWarpSize];
   access.op = event.op;
   access.thread = warp.threadInBlock(event.thread % kWarpSize);
@@ -196,37 +196,37 @@ void TrialObserver::takeHazards() {
     if (hazard.rule == &rules::MissingBarrier || hazard.rule == &rules::AsyncHazard) {
       ThreadAccess access = recall(hazard.event, hazard.byte);
       access.control |= provenance->skippableBarriers;
-      suspects.push_back(accuseRace(scene, hazard, access, recall(*hazard.other, hazard.byte)));
-      if (hazard.rule == &rules::MissingBarrier) suspects.back().cause = std::to_string(lastBarrier);
+      faults.push_back(describeRace(context, hazard, access, recall(*hazard.other, hazard.byte)));
+      if (hazard.rule == &rules::MissingBarrier) faults.back().cause = std::to_string(lastBarrier);
     } else if (hazard.rule == &rules::UninitializedRead) {
       const Warp &warp = running->allWarps()[hazard.event.thread / kWarpSize];
       ThreadAccess load = recall(*hazard.other, hazard.byte);
       load.control |= provenance->skippableWrites |
-                      provenance->control(scene.kernel.ops[hazard.event.op], warp, hazard.event.thread % kWarpSize);
-      Suspect &suspect = suspects.emplace_back(accuseUnwritten(scene, hazard, load));
+                      provenance->control(context.kernel.ops[hazard.event.op], warp, hazard.event.thread % kWarpSize);
+      TrialFault &fault = faults.emplace_back(describeUnwritten(context, hazard, load));
       // If the block writes nothing to the array, no index would have done.
-      suspect.isInevitable = suspect.root != kNoView && !isRootWritten[suspect.root] &&
-                             (load.control & (kLoaded | kArgument)) == 0 && !scene.trial.launch.isBlockMadeUp;
+      fault.isInevitable = fault.root != kNoView && !isRootWritten[fault.root] &&
+                           (load.control & (kLoaded | kArgument)) == 0 && !context.trial.launch.isBlockMadeUp;
     }
   }
 }
 
-std::vector<Suspect> TrialObserver::takeSuspects() {
-  for (Suspect &suspect : suspects) bounds.complete(suspect);
+std::vector<TrialFault> TrialObserver::takeFaults() {
+  for (TrialFault &fault : faults) bounds.complete(fault);
   if (overlaps)
     for (const auto &[views, overlap] : overlaps->overlaps())
-      if (!scene.views[views.first].varies && !scene.views[views.second].varies)
-        suspects.push_back(accuseOverlap(scene, overlap));
-  return std::move(suspects);
+      if (!context.views[views.first].varies && !context.views[views.second].varies)
+        faults.push_back(describeOverlap(context, overlap));
+  return std::move(faults);
 }
 
-std::vector<Suspect> TrialObserver::bankConflicts() const {
-  std::vector<Suspect> conflicts;
+std::vector<TrialFault> TrialObserver::bankConflicts() const {
+  std::vector<TrialFault> conflicts;
   std::map<ViewId, BankSampler::Advice> advice;
   for (const BankSampler::Conflict &conflict : sampler.conflicts()) {
     const ViewId view = conflict.access.view;
-    if (!advice.contains(view)) advice[view] = sampler.advise(conflict, scene.views);
-    conflicts.push_back(accuseConflict(scene, conflict, advice[view]));
+    if (!advice.contains(view)) advice[view] = sampler.advise(conflict, context.views);
+    conflicts.push_back(describeConflict(context, conflict, advice[view]));
   }
   return conflicts;
 }
@@ -234,7 +234,7 @@ std::vector<Suspect> TrialObserver::bankConflicts() const {
 std::set<uint32_t> TrialObserver::accessOps() const {
   std::set<uint32_t> ops;
   for (size_t site = 0; site < lastAccesses.size(); ++site)
-    if (!lastAccesses[site].empty()) ops.insert(scene.kernel.accessSites[site]);
+    if (!lastAccesses[site].empty()) ops.insert(context.kernel.accessSites[site]);
   return ops;
 }
 

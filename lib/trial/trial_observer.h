@@ -22,11 +22,11 @@ public:
     std::span<const exec::Region> constants;
     ViewUsage &usage;
     /// Whether a stray access is down to what was made up, so that the rest of the block would show nothing real.
-    std::function<bool(const Suspect &)> endsBlock;
+    std::function<bool(const TrialFault &)> endsBlock;
   };
 
   /// The references must outlive it.
-  TrialObserver(Scene &scene, Surroundings surroundings);
+  TrialObserver(TrialContext &context, Surroundings surroundings);
 
   void clusterStarted(exec::Cluster &started) override;
   void sharedAccess(const exec::WarpAccess &access) override;
@@ -38,16 +38,16 @@ public:
   void marker(uint32_t id, const exec::Op &op, const exec::Warp &warp, LaneMask lanes) override;
 
   // These are for after the block has ended.
-  std::vector<Suspect> takeSuspects();
-  std::vector<Suspect> bankConflicts() const;
-  std::vector<AccessCost> accessCosts() const { return sampler.costs(scene); }
+  std::vector<TrialFault> takeFaults();
+  std::vector<TrialFault> bankConflicts() const;
+  std::vector<AccessCost> accessCosts() const { return sampler.costs(context); }
   /// The fault that ended the block, for which the made-up values are to blame; null if there is none.
-  const Suspect *brokenAssumption() const { return broken ? &*broken : nullptr; }
+  const TrialFault *brokenAssumption() const { return broken ? &*broken : nullptr; }
   const std::map<uint32_t, ReloadFinder::Copies> &tileCopies() const { return reloads.copies(); }
   std::set<uint32_t> accessOps() const;
   /// Whether other data or another schedule could show a fault, even with the same branches and addresses in the
   /// source.
-  bool mayHaveBeenLucky() const { return doubleWrites.any() || ordering.restsOnSchedule() || hasSplitExchange; }
+  bool dependsOnDataOrSchedule() const { return doubleWrites.any() || ordering.restsOnSchedule() || hasSplitExchange; }
   Taint branchTaint() const { return provenance->allBranches; }
   /// What the paths and the shared addresses depended on.
   Taint influences() const { return branchTaint() | addressTaint; }
@@ -66,7 +66,7 @@ private:
   void takeHazards();
   ThreadAccess recall(const check::Event &event, int64_t byte) const;
 
-  Scene &scene;
+  TrialContext &context;
   Surroundings surroundings;
   exec::Cluster *running = nullptr;
   BoundsFinder bounds;
@@ -87,8 +87,8 @@ private:
   Taint addressTaint = 0;
   uint32_t lastBarrier = 0;
   size_t hazardsTaken = 0;
-  std::vector<Suspect> suspects;
-  std::optional<Suspect> broken;
+  std::vector<TrialFault> faults;
+  std::optional<TrialFault> broken;
 };
 
 } // namespace tilecheck::analysis

@@ -39,25 +39,26 @@ ptx::Module lower(const frontend::MarkedKernel &marked, const std::string &targe
 
 void spend(uint64_t &budget, uint64_t cost) { budget -= std::min(budget, cost); }
 
-Misfit misfitOf(const Suspect &suspect) {
-  if ((suspect.addressTaint() & kLoaded) != 0) return Misfit::None;
-  return (suspect.addressTaint() & kArgument) != 0 ? Misfit::Arguments : Misfit::Block;
+Misfit misfitOf(const TrialFault &fault) {
+  if ((fault.addressTaint() & kLoaded) != 0) return Misfit::None;
+  return (fault.addressTaint() & kArgument) != 0 ? Misfit::Arguments : Misfit::Block;
 }
 
-Suspect accuseDeadlock(const Scene &scene, const exec::Stop &stop, Taint taint) {
+TrialFault describeDeadlock(const TrialContext &context, const exec::Stop &stop, Taint taint) {
   const ThreadAccess waiter{.op = stop.op, .thread = stop.thread, .control = taint};
-  Suspect suspect = scene.accuse(rules::DivergentBarrier, waiter, waiter, stop.message);
-  for (const auto &[op, standing] : stop.standings) scene.chains.addNote(suspect.finding, scene.chainOf(op), standing);
-  suspect.finding.help = "make every thread that a barrier counts arrive at it";
-  return suspect;
+  TrialFault fault = context.faultAt(rules::DivergentBarrier, waiter, waiter, stop.message);
+  for (const auto &[op, standing] : stop.standings)
+    context.chains.addNote(fault.finding, context.chainOf(op), standing);
+  fault.finding.help = "make every thread that a barrier counts arrive at it";
+  return fault;
 }
 
-/// Says in `outcome` why a block ended early, unless a suspect already does.
-void explainStop(const Scene &scene, const exec::Stop &stop, const TrialObserver &observer,
-                 std::vector<Suspect> &suspects, TrialOutcome &outcome) {
-  const unsigned line = scene.placeOf(stop.op).line;
-  const Taint taint = observer.branchTaint() & scene.trial.madeUp();
-  const bool isLaunchReal = scene.trial.isVisible && !scene.trial.launch.isBlockMadeUp;
+/// Says in `outcome` why a block ended early, unless a fault already does.
+void explainStop(const TrialContext &context, const exec::Stop &stop, const TrialObserver &observer,
+                 std::vector<TrialFault> &faults, TrialOutcome &outcome) {
+  const unsigned line = context.placeOf(stop.op).line;
+  const Taint taint = observer.branchTaint() & context.trial.madeUp();
+  const bool isLaunchReal = context.trial.isVisible && !context.trial.launch.isBlockMadeUp;
   switch (stop.cause) {
   case Cause::Budget:
     if (!outcome.layout)
@@ -66,7 +67,7 @@ void explainStop(const Scene &scene, const exec::Stop &stop, const TrialObserver
     break;
   case Cause::Deadlock:
     if ((taint & kLoaded) == 0 && isLaunchReal)
-      suspects.push_back(accuseDeadlock(scene, stop, taint));
+      faults.push_back(describeDeadlock(context, stop, taint));
     else
       addOnce(outcome.reasons, fmt::format("a trial on made-up values waits for ever on line {}", line));
     break;
@@ -77,25 +78,24 @@ void explainStop(const Scene &scene, const exec::Stop &stop, const TrialObserver
     outcome.misfit = Misfit::Assertion;
     break;
   default:
-    if (std::ranges::none_of(suspects, [&](const Suspect &suspect) { return suspect.access.op == stop.op; }))
+    if (std::ranges::none_of(faults, [&](const TrialFault &fault) { return fault.access.op == stop.op; }))
       addOnce(outcome.reasons, fmt::format("a trial stopped at {} address on line {}",
                                            stop.cause == Cause::InvalidAddress ? "an invalid" : "a misaligned", line));
   }
 }
 
-void record(Suspect suspect, const Trial &trial, TrialOutcome &outcome) {
-  const Standing standing = judge(suspect, trial);
+void record(TrialFault fault, const Trial &trial, TrialOutcome &outcome) {
+  const Standing standing = judge(fault, trial);
   if (standing == Standing::Assumed) {
-    outcome.isConclusive &= suspect.finding.severity == Severity::Note;
-    if (!suspect.need.empty() && suspect.finding.severity != Severity::Note) addOnce(outcome.assumptions, suspect.need);
+    outcome.isConclusive &= fault.finding.severity == Severity::Note;
+    if (!fault.need.empty() && fault.finding.severity != Severity::Note) addOnce(outcome.assumptions, fault.need);
     return;
   }
-  if (standing == Standing::Possible) suspect.finding.severity = std::min(suspect.finding.severity, Severity::Warning);
-  if (standing == Standing::Possible && (suspect.taint() & kLoaded) != 0 &&
-      suspect.finding.severity == Severity::Warning)
-    suspect.finding.related.push_back(
-        {suspect.finding.place, "this depends on values in global memory, which were made up"});
-  outcome.suspects.push_back(std::move(suspect));
+  if (standing == Standing::Possible) fault.finding.severity = std::min(fault.finding.severity, Severity::Warning);
+  if (standing == Standing::Possible && (fault.taint() & kLoaded) != 0 && fault.finding.severity == Severity::Warning)
+    fault.finding.related.push_back(
+        {fault.finding.place, "this depends on values in global memory, which were made up"});
+  outcome.faults.push_back(std::move(fault));
 }
 
 } // namespace
@@ -158,10 +158,10 @@ Taint TrialRunner::runBlock(const Trial &trial, const Arguments &arguments, uint
                             TrialOutcome &outcome) {
   LaunchShape shape = trial.launch.shape;
   if (kernel->requiredCluster) shape.cluster = *kernel->requiredCluster;
-  Scene scene{marked, *kernel, chains, trial, ViewTable(marked, *kernel, shape.dynamicSharedBytes)};
+  TrialContext context{marked, *kernel, chains, trial, ViewTable(marked, *kernel, shape.dynamicSharedBytes)};
   memory.reset(pattern);
-  const auto endsBlock = [&](const Suspect &fault) { return judge(fault, trial) == Standing::Assumed; };
-  TrialObserver observer(scene, {memory, arguments.taints, constants, usage, endsBlock});
+  const auto endsBlock = [&](const TrialFault &fault) { return judge(fault, trial) == Standing::Assumed; };
+  TrialObserver observer(context, {memory, arguments.taints, constants, usage, endsBlock});
   const exec::Launch launch{.kernel = kernel,
                             .shape = shape,
                             .arguments = arguments.bytes,
@@ -171,37 +171,36 @@ Taint TrialRunner::runBlock(const Trial &trial, const Arguments &arguments, uint
   const exec::Outcome ended = exec::execute(launch, memory, [&]() -> exec::Observer & { return observer; });
   spend(budget, kBlockCost + ended.warpInstructions);
 
-  std::vector<Suspect> suspects = observer.takeSuspects();
-  if (!outcome.layout) std::ranges::move(observer.bankConflicts(), std::back_inserter(suspects));
+  std::vector<TrialFault> faults = observer.takeFaults();
+  if (!outcome.layout) std::ranges::move(observer.bankConflicts(), std::back_inserter(faults));
   if (pattern == DataPattern::Extreme) {
-    std::erase_if(suspects, [](const Suspect &suspect) {
-      return !suspect.is(rules::MissingBarrier) || (suspect.addressTaint() & kLoaded) != 0;
+    std::erase_if(faults, [](const TrialFault &fault) {
+      return !fault.is(rules::MissingBarrier) || (fault.addressTaint() & kLoaded) != 0;
     });
-  } else if (const Suspect *broken = observer.brokenAssumption()) {
+  } else if (const TrialFault *broken = observer.brokenAssumption()) {
     addOnce(outcome.assumptions, broken->need);
     outcome.misfit = std::max(outcome.misfit, misfitOf(*broken));
   } else if (ended.stop) {
-    explainStop(scene, *ended.stop, observer, suspects, outcome);
+    explainStop(context, *ended.stop, observer, faults, outcome);
   }
   for (const auto &[op, copies] : observer.tileCopies()) {
     if (copies.continuedAfterUse)
       usefulCopies.insert(op);
     else if (copies.wasted && copies.used)
-      suspects.push_back(accuseReload(scene, copies));
+      faults.push_back(describeReload(context, copies));
   }
-  for (Suspect &suspect : suspects) record(std::move(suspect), trial, outcome);
-  outcome.isConclusive &= !ended.stop && !observer.mayHaveBeenLucky();
+  for (TrialFault &fault : faults) record(std::move(fault), trial, outcome);
+  outcome.isConclusive &= !ended.stop && !observer.dependsOnDataOrSchedule();
   outcome.accessOps.merge(observer.accessOps());
   if (!outcome.layout) outcome.accessCosts = observer.accessCosts();
-  if (!outcome.layout) outcome.layout = scene.views;
+  if (!outcome.layout) outcome.layout = context.views;
   return observer.influences();
 }
 
-void TrialRunner::dropDeliberate(std::vector<Suspect> &suspects) const {
-  std::erase_if(suspects, [&](const Suspect &suspect) {
-    if (suspect.is(rules::OverwrittenTile)) return usefulCopies.contains(suspect.access.op);
-    return suspect.is(rules::ViewOverlap) && !suspect.isAlias &&
-           !usage.isAccident(suspect.access.view, suspect.other.view);
+void TrialRunner::dropDeliberate(std::vector<TrialFault> &faults) const {
+  std::erase_if(faults, [&](const TrialFault &fault) {
+    if (fault.is(rules::OverwrittenTile)) return usefulCopies.contains(fault.access.op);
+    return fault.is(rules::ViewOverlap) && !fault.isAlias && !usage.isAccident(fault.access.view, fault.other.view);
   });
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "made_up_memory.h"
-#include "scene.h"
 #include "tilecheck/core/layout.h"
 #include "tilecheck/exec/program.h"
+#include "trial_context.h"
 #include "view_overlaps.h"
 
 #include <set>
@@ -13,7 +13,7 @@ namespace tilecheck::analysis {
 /// What the blocks of one launch showed, over all the data that they were given.
 struct TrialOutcome {
   /// With their severities as judged, and none that is Standing::Assumed.
-  std::vector<Suspect> suspects;
+  std::vector<TrialFault> faults;
   std::vector<std::string> assumptions;
   /// Why some blocks were not followed to their end.
   std::vector<std::string> reasons;
@@ -38,8 +38,8 @@ public:
 
   const exec::Kernel &decoded() const { return *kernel; }
   TrialOutcome run(const Trial &trial);
-  /// Drops the suspects that some trial has shown to be deliberate: aliases, and loops whose tiles are used.
-  void dropDeliberate(std::vector<Suspect> &suspects) const;
+  /// Drops the faults that some trial has shown to be deliberate: aliases, and loops whose tiles are used.
+  void dropDeliberate(std::vector<TrialFault> &faults) const;
 
 private:
   struct Arguments {

@@ -65,9 +65,9 @@ bool adjust(TrialLaunch &launch, Misfit misfit, unsigned attempt) {
   }
 }
 
-bool mayNeedSmallerBlock(const Suspect &suspect) {
-  return suspect.finding.severity != Severity::Note && !suspect.isInevitable && !suspect.growsWithBlock &&
-         (suspect.is(rules::MissingBarrier) || suspect.is(rules::ViewOverlap) || suspect.is(rules::DivergentBarrier));
+bool mayNeedSmallerBlock(const TrialFault &fault) {
+  return fault.finding.severity != Severity::Note && !fault.isInevitable && !fault.growsWithBlock &&
+         (fault.is(rules::MissingBarrier) || fault.is(rules::ViewOverlap) || fault.is(rules::DivergentBarrier));
 }
 
 bool synchronisesWarps(const exec::Kernel &kernel) {
@@ -75,27 +75,26 @@ bool synchronisesWarps(const exec::Kernel &kernel) {
 }
 
 /// One warp hides most races, so it excuses only a kernel that looks written for one.
-bool isCuredBy(const Suspect &suspect, const TrialOutcome &smaller, Dim3 block, const exec::Kernel &kernel) {
-  if (!mayNeedSmallerBlock(suspect)) return false;
-  const bool sharesSlots = suspect.access.op == suspect.other.op;
-  if (suspect.is(rules::MissingBarrier) && block.volume() <= kWarpSize && !sharesSlots && !synchronisesWarps(kernel))
+bool isCuredBy(const TrialFault &fault, const TrialOutcome &smaller, Dim3 block, const exec::Kernel &kernel) {
+  if (!mayNeedSmallerBlock(fault)) return false;
+  const bool sharesSlots = fault.access.op == fault.other.op;
+  if (fault.is(rules::MissingBarrier) && block.volume() <= kWarpSize && !sharesSlots && !synchronisesWarps(kernel))
     return false;
-  const bool ran = suspect.is(rules::DivergentBarrier) ||
-                   (smaller.accessOps.contains(suspect.access.op) && smaller.accessOps.contains(suspect.other.op));
-  return ran && std::ranges::none_of(smaller.suspects, [&](const Suspect &again) {
-           return again.finding.rule == suspect.finding.rule && again.root == suspect.root &&
+  const bool ran = fault.is(rules::DivergentBarrier) ||
+                   (smaller.accessOps.contains(fault.access.op) && smaller.accessOps.contains(fault.other.op));
+  return ran && std::ranges::none_of(smaller.faults, [&](const TrialFault &again) {
+           return again.finding.rule == fault.finding.rule && again.root == fault.root &&
                   again.finding.severity != Severity::Note;
          });
 }
 
 void excuseBySmallerBlocks(TrialRunner &runner, Trial trial, TrialOutcome &outcome) {
-  while (std::ranges::any_of(outcome.suspects, mayNeedSmallerBlock) && halveBlock(trial.launch, kWarpSize)) {
+  while (std::ranges::any_of(outcome.faults, mayNeedSmallerBlock) && halveBlock(trial.launch, kWarpSize)) {
     const TrialOutcome smaller = runner.run(trial);
     if (smaller.misfit != Misfit::None || !smaller.reasons.empty()) return;
     const Dim3 block = trial.launch.shape.block;
-    if (std::erase_if(outcome.suspects, [&](const Suspect &suspect) {
-          return isCuredBy(suspect, smaller, block, runner.decoded());
-        }) != 0)
+    if (std::erase_if(outcome.faults,
+                      [&](const TrialFault &fault) { return isCuredBy(fault, smaller, block, runner.decoded()); }) != 0)
       addOnce(outcome.assumptions, fmt::format("the block is no larger than {}", describeExtent(block)));
   }
 }
@@ -103,9 +102,9 @@ void excuseBySmallerBlocks(TrialRunner &runner, Trial trial, TrialOutcome &outco
 } // namespace
 
 void excuseOddSizes(TrialOutcome &outcome) {
-  std::erase_if(outcome.suspects, [&](const Suspect &suspect) {
-    const bool isExcused = suspect.is(rules::MissingBarrier) && (suspect.addressTaint() & kArgument) != 0;
-    if (isExcused) addOnce(outcome.assumptions, suspect.need);
+  std::erase_if(outcome.faults, [&](const TrialFault &fault) {
+    const bool isExcused = fault.is(rules::MissingBarrier) && (fault.addressTaint() & kArgument) != 0;
+    if (isExcused) addOnce(outcome.assumptions, fault.need);
     return isExcused;
   });
 }
@@ -124,8 +123,8 @@ TrialOutcome tryLaunch(TrialRunner &runner, const frontend::LaunchSite &site, co
   for (std::string &need : needs) addOnce(outcome.assumptions, std::move(need));
   // A launch that the kernel was plainly not written for proves nothing against it.
   if (outcome.misfit != Misfit::None)
-    std::erase_if(outcome.suspects, [](const Suspect &suspect) { return !suspect.isInevitable; });
-  runner.dropDeliberate(outcome.suspects);
+    std::erase_if(outcome.faults, [](const TrialFault &fault) { return !fault.isInevitable; });
+  runner.dropDeliberate(outcome.faults);
   excuseBySmallerBlocks(runner, trial, outcome);
   return outcome;
 }

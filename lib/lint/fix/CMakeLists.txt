@@ -3,6 +3,6 @@ tilecheck_library(lint_fix
     edits.cpp
     fixer.cpp
   IMPLEMENTS lint
-  USES tilecheck_report tilecheck_trial_scene
+  USES tilecheck_report tilecheck_trial_context
   SHARES
 )

@@ -12,13 +12,13 @@ namespace {
 class BarrierCheck {
 public:
   BarrierCheck(Proving &proving, Scope together) : proving(proving), universe(proving.universe), together(together) {
-    for (const Event &event : proving.trace.events)
+    for (const TraceEvent &event : proving.trace.events)
       if (event.instruction->opcode == Opcode::Return && event.lookBack == 0 && isFinal(event.block))
         returns.push_back(&event);
   }
 
   /// Can one thread be at the barrier while another never comes to it?
-  std::optional<Doubt> check(const Event &barrier) {
+  std::optional<Doubt> check(const TraceEvent &barrier) {
     std::vector<Term> context = conjunctsOf(barrier.position.guard);
     Term otherComes = truth(true);
     for (const Term &conjunct : barrier.position.guard) {
@@ -36,7 +36,7 @@ public:
 
     // Phases are numbered in the order of the trace, so this says that the other returns without a later barrier.
     const size_t withoutReturns = core.size();
-    for (const Event *exit : returns) {
+    for (const TraceEvent *exit : returns) {
       const Term hasReturned = allOf(exit->position.guard) & atMost(phaseOf(*exit), barrier.subject);
       if (!hasReturned.is(0) && leavesNothingBehind(*exit)) core.push_back(~forOther(hasReturned));
     }
@@ -48,7 +48,7 @@ public:
 
 private:
   Term forOther(const Term &term) { return universe.forOther(term, together); }
-  const Term &phaseOf(const Event &event) const {
+  const Term &phaseOf(const TraceEvent &event) const {
     return together == Scope::Block ? event.position.phase : event.position.warpPhase;
   }
 
@@ -70,10 +70,10 @@ private:
   }
 
   /// A barrier orders nothing for a thread that has returned, so it must have no access since its last one.
-  bool leavesNothingBehind(const Event &exit) {
+  bool leavesNothingBehind(const TraceEvent &exit) {
     const auto [entry, isNew] = cleanExits.try_emplace(&exit, true);
     if (!isNew) return entry->second;
-    for (const Event &access : proving.trace.events) {
+    for (const TraceEvent &access : proving.trace.events) {
       if (access.instruction->opcode != Opcode::Access) continue;
       // A copy outlasts barriers.
       const Term isSamePhase =
@@ -92,15 +92,15 @@ private:
   Proving &proving;
   Universe &universe;
   const Scope together;
-  std::vector<const Event *> returns;
-  std::map<const Event *, bool> cleanExits;
+  std::vector<const TraceEvent *> returns;
+  std::map<const TraceEvent *, bool> cleanExits;
 };
 
 } // namespace
 
 std::optional<Doubt> checkBarriers(Proving &proving, Scope together) {
   BarrierCheck barriers(proving, together);
-  for (const Event &event : proving.trace.events) {
+  for (const TraceEvent &event : proving.trace.events) {
     if (event.lookBack != 0 ||
         event.instruction->opcode != (together == Scope::Block ? Opcode::Barrier : Opcode::WarpBarrier))
       continue;

@@ -13,7 +13,7 @@ class BoundsCheck {
 public:
   BoundsCheck(Proving &proving, DynamicNeed *need) : proving(proving), universe(proving.universe), need(need) {}
 
-  std::optional<Doubt> check(const Event &event) {
+  std::optional<Doubt> check(const TraceEvent &event) {
     const Instruction &instruction = *event.instruction;
     if (instruction.opcode == Opcode::CheckIndex) {
       if (staysWithin(event, 0, int64_t(instruction.number) - 1)) return std::nullopt;
@@ -34,13 +34,13 @@ public:
   }
 
 private:
-  Range rangeOf(const Term &term, const Event &event) const {
+  Range rangeOf(const Term &term, const TraceEvent &event) const {
     Ranges guarded(&universe.ranges);
     for (const Term &conjunct : conjunctsOf(event.position.guard)) guarded.assume(conjunct);
     return guarded(term);
   }
 
-  bool staysWithin(const Event &event, int64_t least, int64_t most) {
+  bool staysWithin(const TraceEvent &event, int64_t least, int64_t most) {
     if (universe.ranges(event.subject).isWithin(least, most) || rangeOf(event.subject, event).isWithin(least, most))
       return true;
     if (event.instruction->opcode == Opcode::Access) {
@@ -52,7 +52,7 @@ private:
                          (least <= footprint->points.front().value && footprint->points.back().value <= most));
   }
 
-  std::optional<Doubt> noteNeed(const Event &event, int64_t start) {
+  std::optional<Doubt> noteNeed(const TraceEvent &event, int64_t start) {
     const Footprint *footprint = proving.footprints.of(event);
     if (footprint && footprint->points.empty()) return std::nullopt;
     const Range range = footprint ? Range{footprint->points.front().value, footprint->points.back().value}
@@ -68,7 +68,7 @@ private:
     return std::nullopt;
   }
 
-  std::optional<Doubt> refute(const Event &event, const Term &isOutside) {
+  std::optional<Doubt> refute(const TraceEvent &event, const Term &isOutside) {
     std::vector<Term> fault = conjunctsOf(event.position.guard);
     Solution answer = universe.solve({&isOutside, 1}, fault);
     if (answer.isImpossible()) return std::nullopt;
@@ -85,7 +85,7 @@ private:
 
 std::optional<Doubt> checkBounds(Proving &proving, DynamicNeed *need) {
   BoundsCheck bounds(proving, need);
-  for (const Event &event : proving.trace.events) {
+  for (const TraceEvent &event : proving.trace.events) {
     const Opcode opcode = event.instruction->opcode;
     if (event.lookBack != 0 || (opcode != Opcode::Access && opcode != Opcode::CheckIndex)) continue;
     if (std::optional<Doubt> doubt = bounds.check(event)) return doubt;

@@ -75,7 +75,7 @@ std::optional<Footprint> Footprints::enumerate(const Term &subject, const Term &
   return footprint;
 }
 
-const Footprint *Footprints::of(const Term &subject, const Event &event) {
+const Footprint *Footprints::of(const Term &subject, const TraceEvent &event) {
   const auto [cached, isNewEvent] = byEvent[subject].try_emplace(&event, nullptr);
   if (!isNewEvent) return cached->second;
   const std::vector<Term> symbols = symbolsOf(std::array{subject, universe.rank});
@@ -94,7 +94,7 @@ const Footprint *Footprints::of(const Term &subject, const Event &event) {
   return cached->second = entry->second ? &*entry->second : nullptr;
 }
 
-Range Footprints::rangeOfOwnPart(const Event &access) {
+Range Footprints::rangeOfOwnPart(const TraceEvent &access) {
   const Term &own = split(access.subject).own;
   const Footprint *footprint = of(own, access);
   return footprint && !footprint->points.empty()

@@ -28,11 +28,11 @@ public:
   AddressSplitter split;
 
   /// Null if there are too many combinations.
-  const Footprint *of(const Event &event) { return of(event.subject, event); }
+  const Footprint *of(const TraceEvent &event) { return of(event.subject, event); }
   /// The same for a part of the event's subject.
-  const Footprint *of(const Term &subject, const Event &event);
+  const Footprint *of(const Term &subject, const TraceEvent &event);
   /// Bounds on the thread's own part of an access's address.
-  symbolic::Range rangeOfOwnPart(const Event &access);
+  symbolic::Range rangeOfOwnPart(const TraceEvent &access);
   uint64_t evaluations() const { return evaluated; }
 
 private:
@@ -41,7 +41,7 @@ private:
 
   Universe &universe;
   symbolic::TermMap<symbolic::TermMap<std::optional<Footprint>>> known;
-  symbolic::TermMap<std::map<const Event *, const Footprint *>> byEvent;
+  symbolic::TermMap<std::map<const TraceEvent *, const Footprint *>> byEvent;
   uint64_t evaluated = 0;
 };
 

@@ -6,7 +6,7 @@ namespace tilecheck::analysis::prover {
 
 /// Something that could not be shown.
 struct Doubt {
-  const Event *event = nullptr, *other = nullptr;
+  const TraceEvent *event = nullptr, *other = nullptr;
   /// Truth values that describe the fault, and the solver's answer to them, which is not "unsatisfiable".
   std::vector<Term> fault;
   symbolic::Solution answer;

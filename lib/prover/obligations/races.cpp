@@ -31,7 +31,7 @@ public:
   explicit RaceCheck(Proving &proving) : proving(proving), universe(proving.universe) {}
 
   /// `one` writes.
-  std::optional<Doubt> check(const Event &one, const Event &other) {
+  std::optional<Doubt> check(const TraceEvent &one, const TraceEvent &other) {
     const Instruction &first = *one.instruction, &second = *other.instruction;
     if ((arraysOf(one) & arraysOf(other)) == 0 || (one.lookBack != 0 && one.lookBack == other.lookBack))
       return std::nullopt;
@@ -58,7 +58,7 @@ public:
 
   /// An asynchronous copy may land at any time from its start until its thread has waited for it, and other threads
   /// know that only after the next barrier. So the two events may be on any trips of their loops.
-  std::optional<Doubt> checkCopy(const Event &copy, const Event &other) {
+  std::optional<Doubt> checkCopy(const TraceEvent &copy, const TraceEvent &other) {
 
     if ((arraysOf(copy) & arraysOf(other)) == 0 || areApart(copy, other)) return std::nullopt;
     const bool areCopies = other.instruction->access == AccessKind::AsyncWrite;
@@ -88,7 +88,7 @@ public:
 
 private:
   /// That the second thread's execution of an event is on other trips than the first's.
-  Term isOnAnotherTrip(const Event &event) {
+  Term isOnAnotherTrip(const TraceEvent &event) {
     std::vector<Term> parts = event.position.guard;
     parts.push_back(event.subject);
     Term differs = truth(false);
@@ -98,13 +98,13 @@ private:
     return differs;
   }
 
-  bool usesValueOfWarp(const Event &access) {
+  bool usesValueOfWarp(const TraceEvent &access) {
     return std::ranges::any_of(symbolsOf(std::array{access.subject, access.value ? access.value : access.subject}),
                                [&](const Term &one) { return universe.scopeOf(one) == Scope::Warp; });
   }
 
   /// The parts of the event's guard that are the same for the whole block.
-  const Term &commonGuardOf(const Event &event) {
+  const Term &commonGuardOf(const TraceEvent &event) {
     Term &common = commonGuards[&event];
     if (common) return common;
     std::vector<Term> conjuncts = conjunctsOf(event.position.guard);
@@ -130,7 +130,7 @@ private:
 
   /// Tries to part two accesses without asking the solver about threads: it says only how far apart the common parts of
   /// the addresses can be, which is one question for many pairs. `when` must hold for them to conflict.
-  bool neverMeet(const Event &one, const Event &other, Scope shared, uint32_t groupSize, const Term &when) {
+  bool neverMeet(const TraceEvent &one, const TraceEvent &other, Scope shared, uint32_t groupSize, const Term &when) {
     Footprints &footprints = proving.footprints;
     const uint32_t oneBytes = one.instruction->bytes, otherBytes = other.instruction->bytes;
     const AddressParts &first = footprints.split(one.subject), &second = footprints.split(other.subject);
@@ -151,13 +151,13 @@ private:
     return universe.solve(conjunctsOf(std::array{context, overlaps})).isImpossible();
   }
 
-  bool areApart(const Event &one, const Event &other) {
+  bool areApart(const TraceEvent &one, const TraceEvent &other) {
     const Range here = universe.ranges(one.subject), there = universe.ranges(other.subject);
     return here.low >= 0 && there.low >= 0 &&
            (here.high + one.instruction->bytes <= there.low || there.high + other.instruction->bytes <= here.low);
   }
 
-  uint64_t arraysOf(const Event &access) const { return proving.form[access.instruction->operands[0]].arrays; }
+  uint64_t arraysOf(const TraceEvent &access) const { return proving.form[access.instruction->operands[0]].arrays; }
 
   static bool shareAny(const Term &one, const Term &other) {
     const std::set<uint64_t> own = phasesOf(one);
@@ -165,7 +165,7 @@ private:
   }
 
   /// `core` says how the two threads are related.
-  std::optional<Doubt> refute(const Event &one, const Event &other, Scope shared, std::vector<Term> core) {
+  std::optional<Doubt> refute(const TraceEvent &one, const TraceEvent &other, Scope shared, std::vector<Term> core) {
     const Instruction &first = *one.instruction, &second = *other.instruction;
     const Term distance = one.subject - universe.forOther(other.subject, shared);
     core.push_back(atMost(distance + (first.bytes - 1), first.bytes + second.bytes - 2));
@@ -190,16 +190,16 @@ private:
 
   Proving &proving;
   Universe &universe;
-  std::map<const Event *, Term> commonGuards;
+  std::map<const TraceEvent *, Term> commonGuards;
   TermMap<TermMap<std::optional<std::vector<int64_t>>>> distances;
 };
 
 } // namespace
 
 std::optional<Doubt> checkRaces(Proving &proving) {
-  std::map<uint64_t, std::vector<const Event *>> byPhase;
-  std::vector<const Event *> all;
-  for (const Event &event : proving.trace.events) {
+  std::map<uint64_t, std::vector<const TraceEvent *>> byPhase;
+  std::vector<const TraceEvent *> all;
+  for (const TraceEvent &event : proving.trace.events) {
     if (event.instruction->opcode != Opcode::Access) continue;
     if (event.lookBack == 0) all.push_back(&event);
     if (event.instruction->access == AccessKind::AsyncWrite) continue;
@@ -208,17 +208,17 @@ std::optional<Doubt> checkRaces(Proving &proving) {
 
   RaceCheck races(proving);
   size_t pairs = 0;
-  for (const Event *copy : all) {
+  for (const TraceEvent *copy : all) {
     if (copy->instruction->access != AccessKind::AsyncWrite) continue;
-    for (const Event *other : all) {
+    for (const TraceEvent *other : all) {
       if (++pairs > kMaxPairs) return Doubt{copy, other};
       if (std::optional<Doubt> doubt = races.checkCopy(*copy, *other)) return doubt;
     }
   }
   for (const auto &[phase, accesses] : byPhase) {
-    for (const Event *one : accesses) {
+    for (const TraceEvent *one : accesses) {
       if (one->instruction->access == AccessKind::Read) continue;
-      for (const Event *other : accesses) {
+      for (const TraceEvent *other : accesses) {
         if (other < one && other->instruction->access != AccessKind::Read) continue;
         if (++pairs > kMaxPairs) return Doubt{one, other};
         if (std::optional<Doubt> doubt = races.check(*one, *other)) return doubt;

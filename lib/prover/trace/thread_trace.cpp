@@ -371,7 +371,7 @@ private:
     } else if (entry.together == Scope::Block) {
       const auto first = trace.events.begin() + ptrdiff_t(before.events);
       trace.events.erase(std::remove_if(first, trace.events.end(),
-                                        [&](const Event &event) {
+                                        [&](const TraceEvent &event) {
                                           return event.instruction->opcode == Opcode::Access &&
                                                  event.position.phase == unrelated;
                                         }),

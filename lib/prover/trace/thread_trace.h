@@ -21,7 +21,7 @@ struct Position {
 };
 
 /// An instruction with an effect, as one symbolic thread executes it.
-struct Event {
+struct TraceEvent {
   const Instruction *instruction = nullptr;
   Position position;
   /// An access's address, in 32 bits; the index that is checked; the condition that is assumed; for a
@@ -38,7 +38,7 @@ struct Event {
 /// the trip before it.
 struct ThreadTrace {
   /// With opcodes from Access on. A loop's back edge counts as one more of the barriers in it.
-  std::vector<Event> events;
+  std::vector<TraceEvent> events;
   /// The guard of the kernel's end; nothing if no thread gets there.
   std::optional<Guard> end;
   /// The parts of guards that say that a thread completed the trip before, as all do that go through a loop together.

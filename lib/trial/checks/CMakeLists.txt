@@ -7,6 +7,6 @@ tilecheck_library(trial_checks
     tile_reloads.cpp
     usage_wording.cpp
     view_overlaps.cpp
-  USES tilecheck_trial_scene
+  USES tilecheck_trial_context
   SHARES
 )

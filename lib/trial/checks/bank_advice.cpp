@@ -42,19 +42,19 @@ std::vector<BankSampler::Conflict> BankSampler::conflicts() const {
   return found;
 }
 
-std::vector<AccessCost> BankSampler::costs(const Scene &scene) const {
+std::vector<AccessCost> BankSampler::costs(const TrialContext &context) const {
   std::map<std::tuple<Place, ViewId, bool>, BankCost> worst;
   for (const auto &[op, site] : sites)
     for (const Request &request : site.requests) {
       const bool isWrite = request.operation == BankOperation::Store || request.operation == BankOperation::Atomic;
-      BankCost &known = worst[{scene.placeOf(op), request.view, isWrite}];
+      BankCost &known = worst[{context.placeOf(op), request.view, isWrite}];
       const BankCost cost = bankCost(request.operation, request.bytes, request.lanes, request.offsets);
       if (cost.degree > known.degree) known = cost;
     }
   std::vector<AccessCost> found;
   for (const auto &[key, cost] : worst) {
     const auto &[place, view, isWrite] = key;
-    found.push_back({place, scene.plainNameOf(view), isWrite, cost.degree, cost.wavefronts, cost.ideal});
+    found.push_back({place, context.plainNameOf(view), isWrite, cost.degree, cost.wavefronts, cost.ideal});
   }
   return found;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "scene.h"
 #include "tilecheck/core/layout.h"
+#include "trial_context.h"
 
 #include <functional>
 #include <map>
@@ -32,7 +32,7 @@ public:
   /// The worst of each op that has one.
   std::vector<Conflict> conflicts() const;
   /// One for each place in the source and kind of access.
-  std::vector<AccessCost> costs(const Scene &scene) const;
+  std::vector<AccessCost> costs(const TrialContext &context) const;
   /// A padding or swizzle of the view that the sampled requests were tried on; empty if none helps.
   Advice advise(const Conflict &conflict, const ViewTable &views) const;
 

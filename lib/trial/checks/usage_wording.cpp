@@ -37,8 +37,8 @@ std::string adviseOnOverlap(const ViewTable &views, ViewId first, ViewId second)
 
 } // namespace
 
-Suspect accuseOverlap(const Scene &scene, const Overlap &overlap) {
-  const ViewTable &views = scene.views;
+TrialFault describeOverlap(const TrialContext &context, const Overlap &overlap) {
+  const ViewTable &views = context.views;
   const ThreadAccess &read = overlap.read, &write = overlap.otherWrite;
   // The view to move is the one that starts later, or else the one that was written for later.
   const auto rankOf = [&](ViewId view) {
@@ -48,81 +48,82 @@ Suspect accuseOverlap(const Scene &scene, const Overlap &overlap) {
   const ViewId first = rankOf(read.view) < rankOf(write.view) ? read.view : write.view,
                second = first == read.view ? write.view : read.view;
 
-  Suspect suspect =
-      scene.accuse(rules::ViewOverlap, read, write,
-                   fmt::format("{} overlaps {}", describeView(views, second), describeView(views, first)));
-  Finding &finding = suspect.finding;
-  finding.place = scene.chains.userPlace(views.source(second).chain);
+  TrialFault fault =
+      context.faultAt(rules::ViewOverlap, read, write,
+                      fmt::format("{} overlaps {}", describeView(views, second), describeView(views, first)));
+  Finding &finding = fault.finding;
+  finding.place = context.chains.userPlace(views.source(second).chain);
   finding.related.clear();
-  scene.chains.addFrames(finding, views.source(second).chain);
-  scene.chains.addNote(finding, views.source(first).chain, fmt::format("{} is made here", views.nameOf(first)));
+  context.chains.addFrames(finding, views.source(second).chain);
+  context.chains.addNote(finding, views.source(first).chain, fmt::format("{} is made here", views.nameOf(first)));
   const std::string reading =
-      fmt::format("{} reads {}", scene.describeThreadOfBlock(read.thread), scene.describeElement(read));
-  const std::string writer = scene.describeThread(write.thread);
-  scene.chains.addNote(finding, scene.chainOf(read.op),
-                       overlap.destroysData
-                           ? fmt::format("{}, but {} overwrote it as {}", reading, writer, scene.describeElement(write))
-                           : fmt::format("{} as '{}', but {} wrote those bytes as '{}'", reading,
-                                         views.source(read.view).element.name, writer,
-                                         views.source(write.view).element.name));
-  scene.chains.addNote(finding, scene.chainOf(write.op),
-                       fmt::format("{} writes {} here", writer, scene.describeElement(write)));
-  finding.accesses = {scene.sideOf(write, "writes"), scene.sideOf(read, "reads")};
+      fmt::format("{} reads {}", context.describeThreadOfBlock(read.thread), context.describeElement(read));
+  const std::string writer = context.describeThread(write.thread);
+  context.chains.addNote(
+      finding, context.chainOf(read.op),
+      overlap.destroysData
+          ? fmt::format("{}, but {} overwrote it as {}", reading, writer, context.describeElement(write))
+          : fmt::format("{} as '{}', but {} wrote those bytes as '{}'", reading, views.source(read.view).element.name,
+                        writer, views.source(write.view).element.name));
+  context.chains.addNote(finding, context.chainOf(write.op),
+                         fmt::format("{} writes {} here", writer, context.describeElement(write)));
+  finding.accesses = {context.sideOf(write, "writes"), context.sideOf(read, "reads")};
   finding.help = adviseOnOverlap(views, first, second);
   if (const auto size = int64_t(views.source(second).element.bytes); size != 0 && !views.source(second).array)
-    suspect.repair = {Repair::Kind::ViewOffset,
-                      finding.place,
-                      {},
-                      (views[first].accessed.end - views[second].base + size - 1) / size};
+    fault.repair = {Repair::Kind::ViewOffset,
+                    finding.place,
+                    {},
+                    (views[first].accessed.end - views[second].base + size - 1) / size};
   if (!overlap.destroysData || views.derivesFrom(first, second) || views.derivesFrom(second, first))
     finding.severity = Severity::Warning;
 
   if (overlap.destroysData) {
-    suspect.access.address |= overlap.ownWrite.address;
-    suspect.access.control |= overlap.ownWrite.control;
+    fault.access.address |= overlap.ownWrite.address;
+    fault.access.control |= overlap.ownWrite.control;
   }
-  suspect.isAlias = !overlap.destroysData;
-  suspect.isInevitable = views[first].base == views[second].base && (views[first].taint | views[second].taint) == 0;
-  suspect.cause = fmt::format("{} {}", first, second);
-  suspect.need = fmt::format("{} and {} do not overlap", views.nameOf(first), views.nameOf(second));
-  return suspect;
+  fault.isAlias = !overlap.destroysData;
+  fault.isInevitable = views[first].base == views[second].base && (views[first].taint | views[second].taint) == 0;
+  fault.cause = fmt::format("{} {}", first, second);
+  fault.need = fmt::format("{} and {} do not overlap", views.nameOf(first), views.nameOf(second));
+  return fault;
 }
 
-Suspect accuseReload(const Scene &scene, const ReloadFinder::Copies &copies) {
+TrialFault describeReload(const TrialContext &context, const ReloadFinder::Copies &copies) {
   const ThreadAccess &write = *copies.wasted;
-  Suspect suspect = scene.accuse(
+  TrialFault fault = context.faultAt(
       rules::OverwrittenTile, write, write,
       fmt::format("each trip of the loop overwrites {} before anything reads it, so only the last tile is used",
-                  scene.nameOf(write)));
-  suspect.finding.severity = Severity::Warning;
-  scene.chains.addNote(suspect.finding, scene.chainOf(copies.used->op),
-                       fmt::format("{} is first read here", scene.nameOf(write)));
-  suspect.finding.help = "move the barrier and the computation into the loop, with a second barrier at its end";
-  suspect.cause = fmt::format("line {}", scene.placeOf(copies.used->op).line);
-  return suspect;
+                  context.nameOf(write)));
+  fault.finding.severity = Severity::Warning;
+  context.chains.addNote(fault.finding, context.chainOf(copies.used->op),
+                         fmt::format("{} is first read here", context.nameOf(write)));
+  fault.finding.help = "move the barrier and the computation into the loop, with a second barrier at its end";
+  fault.cause = fmt::format("line {}", context.placeOf(copies.used->op).line);
+  return fault;
 }
 
-Suspect accuseConflict(const Scene &scene, const BankSampler::Conflict &conflict, const BankSampler::Advice &advice) {
+TrialFault describeConflict(const TrialContext &context, const BankSampler::Conflict &conflict,
+                            const BankSampler::Advice &advice) {
   const ThreadAccess &access = conflict.access;
   const BankCost &cost = conflict.cost;
-  Suspect suspect =
-      scene.accuse(rules::BankConflict, access, access,
-                   fmt::format("{}-way bank conflict on {}: {} {} bank {}, which takes {} wavefronts where {} would do",
-                               cost.degree, scene.nameOf(access), describeLanes(conflict.users.lanes),
-                               conflict.isWrite ? "write" : "read", conflict.users.bank, cost.wavefronts, cost.ideal));
-  suspect.finding.severity = Severity::Note;
-  suspect.finding.help = advice.text;
-  suspect.finding.conflict = conflict.request;
+  TrialFault fault = context.faultAt(
+      rules::BankConflict, access, access,
+      fmt::format("{}-way bank conflict on {}: {} {} bank {}, which takes {} wavefronts where {} would do", cost.degree,
+                  context.nameOf(access), describeLanes(conflict.users.lanes), conflict.isWrite ? "write" : "read",
+                  conflict.users.bank, cost.wavefronts, cost.ideal));
+  fault.finding.severity = Severity::Note;
+  fault.finding.help = advice.text;
+  fault.finding.conflict = conflict.request;
   if (advice.move) {
     BankRequest moved = conflict.request;
-    const int64_t base = scene.views[access.view].base;
+    const int64_t base = context.views[access.view].base;
     for (uint32_t &offset : moved.offsets) offset = base + advice.move(offset - base);
-    suspect.finding.advised = describeRequest(conflict.operation, moved.bytes, moved.lanes, moved.offsets);
+    fault.finding.advised = describeRequest(conflict.operation, moved.bytes, moved.lanes, moved.offsets);
   }
-  suspect.cause = scene.nameOf(access);
-  if (advice.rowPadding != 0 && access.view == suspect.root)
-    suspect.repair = {Repair::Kind::Padding, scene.views.array(suspect.root).place, {}, advice.rowPadding};
-  return suspect;
+  fault.cause = context.nameOf(access);
+  if (advice.rowPadding != 0 && access.view == fault.root)
+    fault.repair = {Repair::Kind::Padding, context.views.array(fault.root).place, {}, advice.rowPadding};
+  return fault;
 }
 
 } // namespace tilecheck::analysis

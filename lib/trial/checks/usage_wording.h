@@ -1,15 +1,16 @@
 #pragma once
 
 #include "bank_advice.h"
-#include "scene.h"
 #include "tile_reloads.h"
+#include "trial_context.h"
 #include "view_overlaps.h"
 
 /// The findings about how a kernel lays out and uses its tiles.
 namespace tilecheck::analysis {
 
-Suspect accuseOverlap(const Scene &scene, const Overlap &overlap);
-Suspect accuseReload(const Scene &scene, const ReloadFinder::Copies &copies);
-Suspect accuseConflict(const Scene &scene, const BankSampler::Conflict &conflict, const BankSampler::Advice &advice);
+TrialFault describeOverlap(const TrialContext &context, const Overlap &overlap);
+TrialFault describeReload(const TrialContext &context, const ReloadFinder::Copies &copies);
+TrialFault describeConflict(const TrialContext &context, const BankSampler::Conflict &conflict,
+                            const BankSampler::Advice &advice);
 
 } // namespace tilecheck::analysis

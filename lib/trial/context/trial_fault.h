@@ -6,14 +6,14 @@
 namespace tilecheck::analysis {
 
 /// A fault that a trial showed, before it is known whether the program itself can show it.
-struct Suspect {
+struct TrialFault {
   /// With the severity that it has if nothing made up bears on it.
   Finding finding;
   /// The access or barrier at fault, and the other that takes part; the same where there is none.
   ThreadAccess access, other;
   /// The declaration that holds the bytes.
   ViewId root = kNoView;
-  /// Suspects of one rule with the same text here are one finding.
+  /// Faults of one rule with the same text here are one finding.
   std::string cause;
   /// What safety needs, for where the fault is not held against the kernel. Reads well after "assumes".
   std::string need;
@@ -35,7 +35,7 @@ struct Suspect {
   Taint taint() const { return addressTaint() | access.control | other.control; }
 };
 
-/// Leaves one suspect for each cause, under the first rule that shows it, and notes the others' places on it.
-void mergeCauses(std::vector<Suspect> &suspects);
+/// Leaves one fault for each cause, under the first rule that shows it, and notes the others' places on it.
+void mergeCauses(std::vector<TrialFault> &faults);
 
 } // namespace tilecheck::analysis

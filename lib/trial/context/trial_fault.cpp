@@ -1,4 +1,4 @@
-#include "suspect.h"
+#include "trial_fault.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@ namespace tilecheck::analysis {
 namespace {
 
 /// Whether `later` may be no more than a symptom of `first`, whose rule comes earlier.
-bool explains(const Suspect &first, const Suspect &later) {
+bool explains(const TrialFault &first, const TrialFault &later) {
   if (first.finding.severity == Severity::Note || later.is(rules::DivergentBarrier)) return false;
   const auto involves = [&](uint32_t op) { return op == first.access.op || op == first.other.op; };
   if (later.is(rules::BankConflict) || later.is(rules::OverwrittenTile))
@@ -17,11 +17,11 @@ bool explains(const Suspect &first, const Suspect &later) {
   return involves(later.access.op) || involves(later.other.op);
 }
 
-size_t priorityOf(const Suspect &suspect) {
-  return std::ranges::find(allRules(), suspect.finding.rule) - allRules().begin();
+size_t priorityOf(const TrialFault &fault) {
+  return std::ranges::find(allRules(), fault.finding.rule) - allRules().begin();
 }
 
-bool sharesCause(const Suspect &first, const Suspect &second) {
+bool sharesCause(const TrialFault &first, const TrialFault &second) {
   if (first.finding.rule != second.finding.rule) return false;
   const auto [low, high] = std::minmax(first.access.op, first.other.op);
   const auto [otherLow, otherHigh] = std::minmax(second.access.op, second.other.op);
@@ -40,23 +40,23 @@ void noteRepeat(Finding &finding, const Finding &repeat) {
 
 } // namespace
 
-void mergeCauses(std::vector<Suspect> &suspects) {
-  std::ranges::stable_sort(suspects, {}, [](const Suspect &suspect) {
-    return std::tuple(priorityOf(suspect), -int(suspect.finding.severity), -int(suspect.finding.gravity().second));
+void mergeCauses(std::vector<TrialFault> &faults) {
+  std::ranges::stable_sort(faults, {}, [](const TrialFault &fault) {
+    return std::tuple(priorityOf(fault), -int(fault.finding.severity), -int(fault.finding.gravity().second));
   });
-  std::vector<Suspect> causes;
-  for (const Suspect &suspect : suspects) {
-    const auto isExplainedBy = [&](const Suspect &first) {
-      return priorityOf(first) < priorityOf(suspect) && explains(first, suspect);
+  std::vector<TrialFault> causes;
+  for (const TrialFault &fault : faults) {
+    const auto isExplainedBy = [&](const TrialFault &first) {
+      return priorityOf(first) < priorityOf(fault) && explains(first, fault);
     };
-    if (std::ranges::any_of(suspects, isExplainedBy)) continue;
-    const auto same = std::ranges::find_if(causes, [&](const Suspect &known) { return sharesCause(known, suspect); });
+    if (std::ranges::any_of(faults, isExplainedBy)) continue;
+    const auto same = std::ranges::find_if(causes, [&](const TrialFault &known) { return sharesCause(known, fault); });
     if (same == causes.end())
-      causes.push_back(suspect);
+      causes.push_back(fault);
     else
-      noteRepeat(same->finding, suspect.finding);
+      noteRepeat(same->finding, fault.finding);
   }
-  suspects = std::move(causes);
+  faults = std::move(causes);
 }
 
 } // namespace tilecheck::analysis

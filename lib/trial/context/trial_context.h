@@ -1,7 +1,7 @@
 #pragma once
 
 #include "call_chains.h"
-#include "suspect.h"
+#include "trial_fault.h"
 #include "view_table.h"
 
 namespace tilecheck::analysis {
@@ -11,7 +11,7 @@ inline std::string_view verbOf(exec::AccessKind kind) {
 }
 
 /// One block of one trial, and the words for what happens in it.
-struct Scene {
+struct TrialContext {
   const frontend::MarkedKernel &marked;
   const exec::Kernel &kernel;
   const ChainReader &chains;
@@ -38,7 +38,8 @@ struct Scene {
   Access sideOf(const ThreadAccess &access, std::string_view verb) const;
 
   /// An error at the place of `access`, with its frames and witness.
-  Suspect accuse(const Rule &rule, const ThreadAccess &access, const ThreadAccess &other, std::string message) const;
+  TrialFault faultAt(const Rule &rule, const ThreadAccess &access, const ThreadAccess &other,
+                     std::string message) const;
 };
 
 } // namespace tilecheck::analysis
