@@ -11,10 +11,12 @@ target_link_libraries(tilecheck_llvm INTERFACE clang-cpp LLVM)
 # The time goes in Clang's own libraries, so optimising this code further only slows the build.
 add_compile_options(-O1)
 add_subdirectory(mark)
+add_subdirectory(edit)
 add_subdirectory(host)
 add_subdirectory(cuda)
 add_subdirectory(ir)
 add_subdirectory(ptx)
 
 add_library(tilecheck_frontend INTERFACE)
-target_link_libraries(tilecheck_frontend INTERFACE tilecheck_frontend_cuda tilecheck_frontend_ir tilecheck_frontend_ptx)
+target_link_libraries(tilecheck_frontend INTERFACE
+  tilecheck_frontend_cuda tilecheck_frontend_edit tilecheck_frontend_ir tilecheck_frontend_ptx)

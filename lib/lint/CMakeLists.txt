@@ -3,6 +3,7 @@ add_subdirectory(fix)
 
 tilecheck_library(lint
   SOURCES
+    fixing.cpp
     kernel_check.cpp
     kernel_selection.cpp
     layout.cpp

@@ -212,8 +212,6 @@ private:
       fault.finding.severity = std::min(fault.finding.severity, Severity::Warning);
     noteLaunch(fault.finding, site, launch);
     if (fault.repair && fault.repair->kind == Repair::Kind::LaunchBytes) fault.repair->place = site.place;
-    // A number taken from one trial suits only a launch that never changes.
-    if (fault.repair && fault.repair->holdsOneSize() && !isConstant(site)) fault.repair.reset();
     faults.push_back(std::move(fault));
   }
 

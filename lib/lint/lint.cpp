@@ -1,6 +1,6 @@
 #include "tilecheck/lint/lint.h"
 
-#include "fixer.h"
+#include "fixing.h"
 #include "kernel_check.h"
 #include "kernel_selection.h"
 #include "result_cache.h"
@@ -23,13 +23,6 @@ Report checkUnit(const frontend::TranslationUnit &unit, const frontend::ParseReq
   return report;
 }
 
-Checked checkForFixes(frontend::ParseRequest request, const LintOptions &options) {
-  const frontend::TranslationUnit unit = parseSelected(request, options);
-  FileCheck file{unit, request, options};
-  Report report = checkFile(file);
-  return {std::move(request), std::move(report), std::move(file.repairs), unit.editPoints, unit.libraryFolders};
-}
-
 Report lintWithCache(const frontend::ParseRequest &request, const LintOptions &options, Watchdog &watchdog) {
   const CachedResult cached(request, options);
   if (const std::optional<std::string> known = cached.load()) return report::fromJson(*known);
@@ -45,12 +38,7 @@ Report lintWithCache(const frontend::ParseRequest &request, const LintOptions &o
 
 std::vector<Report> lintAll(std::span<const frontend::ParseRequest> files, const LintOptions &options) {
   const auto lintOne = [&](const frontend::ParseRequest &request, Watchdog &watchdog) {
-    Report report = lintWithCache(request, options, watchdog);
-    if (!options.suggestsFixes || !report.errors.empty()) return report;
-    watchdog.keep(report);
-    watchdog.restartClock();
-    suggestFixes(request, options, report);
-    return report;
+    return lintWithCache(request, options, watchdog);
   };
   return Watchdog::runAll(files, options.jobs, options.timeoutSeconds, lintOne);
 }
@@ -73,24 +61,19 @@ void discountByteOrderMarks(Report &report) {
 
 } // namespace
 
-void suggestFixes(const frontend::ParseRequest &request, const LintOptions &options, Report &report) {
-  suggestFixes(request, options, checkForFixes, report);
-}
-
 Report lintFile(const frontend::ParseRequest &request, const LintOptions &options) {
   return checkUnit(parseSelected(request, options), request, options);
 }
 
 Report lint(std::span<const frontend::ParseRequest> files, const LintOptions &options) {
   Report report;
+  std::vector<Report> parts = lintAll(files, options);
   if (options.appliesFixes) {
-    // One at a time, as files may share a header.
-    const auto fix = [&](const frontend::ParseRequest &request, Watchdog &) {
-      return Report{.notices = applyFixes(request, options, checkForFixes)};
-    };
-    for (Report &part : Watchdog::runAll(files, 1, options.timeoutSeconds, fix)) report.append(std::move(part));
+    report = applyFixesTo(files, parts, options);
+    if (!report.notices.empty() || !report.errors.empty()) parts = lintAll(files, options);
   }
-  for (Report &part : lintAll(files, options)) report.append(std::move(part));
+  if (options.suggestsFixes) suggestFixesFor(files, parts, options);
+  for (Report &part : parts) report.append(std::move(part));
   discountByteOrderMarks(report);
   mergeVerdicts(report.kernels);
   if (report.errors.empty()) requireMatches(options.kernels, report);

@@ -27,6 +27,7 @@ struct ParseRequest {
   /// Those that other requests check with the same file and options. The unit is empty if one of them has the same text
   /// and the same limits.
   std::vector<toolchain::Target> otherTargets;
+  bool findsEditPoints = false;
 };
 
 /// Stands for all that a request's unit depends on, but for the files that it reads.
@@ -57,14 +58,7 @@ struct SourceKernel {
   std::string compiledOut;
 };
 
-/// Where device code can be changed without altering what it computes.
-struct EditPoints {
-  /// For each function: the statements and closing braces that lie inside no `if` or `switch`, in order.
-  std::set<std::vector<Place>> unconditionalStatements;
-  /// The shared arrays whose layout code may rely on: it does more with them than read and assign elements.
-  std::set<Place> exposedArrays;
-};
-
+struct EditPoints;
 class DeviceModule;
 
 /// One parsed file. Not thread-safe, and only one may be parsed at a time in a process.
@@ -80,7 +74,8 @@ struct TranslationUnit {
   std::set<std::string> inputs;
   /// The folders of system headers.
   std::vector<std::string> libraryFolders;
-  EditPoints editPoints;
+  /// Null unless they were asked for, and the file is C++.
+  std::shared_ptr<const EditPoints> editPoints;
   std::shared_ptr<DeviceModule> device;
   /// Takes the place of `device` for a file that has no IR.
   std::function<MarkedKernel(const SourceKernel &)> markWithoutIr;

@@ -25,7 +25,7 @@ tilecheck_library(frontend_cuda
     preamble.cpp
   IMPLEMENTS frontend
   USES tilecheck_symbolic tilecheck_toolchain
-  PARTS tilecheck_frontend_host tilecheck_frontend_mark tilecheck_llvm
+  PARTS tilecheck_frontend_edit tilecheck_frontend_host tilecheck_frontend_mark tilecheck_llvm
 )
 # Clang finds its own headers and the C++ library from where its driver lies. The driver is never run.
 set_source_files_properties(parse.cpp PROPERTIES COMPILE_DEFINITIONS TILECHECK_CLANG="${LLVM_TOOLS_BINARY_DIR}/clang++")

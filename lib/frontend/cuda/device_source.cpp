@@ -68,7 +68,6 @@ public:
     generator->HandleTranslationUnit(context);
     unit.device->module = generator->ReleaseModule();
     generator.reset();
-    unit.editPoints = std::move(unit.device->facts.editPoints);
     std::ranges::stable_sort(unit.kernels, {}, &SourceKernel::place);
   }
 

@@ -7,7 +7,6 @@
 #include <clang/AST/ExprCXX.h>
 #include <clang/Basic/SourceManager.h>
 #include <fmt/format.h>
-#include <llvm/ADT/SmallPtrSet.h>
 
 namespace tilecheck::frontend {
 namespace {
@@ -72,16 +71,6 @@ public:
   }
   bool VisitDeclRefExpr(DeclRefExpr *reference) override {
     refer(reference->getDecl());
-    if (reference->getDecl()->hasAttr<CUDASharedAttr>() && !elementUses.contains(reference))
-      facts.editPoints.exposedArrays.insert(place(reference->getDecl()->getLocation()));
-    return true;
-  }
-  bool VisitImplicitCastExpr(ImplicitCastExpr *cast) override {
-    if (cast->getCastKind() == CK_LValueToRValue) noteElementUse(cast->getSubExpr());
-    return true;
-  }
-  bool VisitBinaryOperator(BinaryOperator *operation) override {
-    if (operation->isAssignmentOp()) noteElementUse(operation->getLHS());
     return true;
   }
   bool VisitMemberExpr(MemberExpr *member) override {
@@ -161,12 +150,6 @@ private:
                                  operand->getBeginLoc(), false, {});
   }
 
-  void noteElementUse(const Expr *element) {
-    while (const auto *subscript = dyn_cast<ArraySubscriptExpr>(element->IgnoreParenImpCasts()))
-      element = subscript->getBase();
-    elementUses.insert(element->IgnoreParenImpCasts());
-  }
-
   void referToDestructor(QualType type) {
     const CXXRecordDecl *record = context.getBaseElementType(type)->getAsCXXRecordDecl();
     if (record && record->hasDefinition() && !record->hasTrivialDestructor()) refer(record->getDestructor());
@@ -212,20 +195,7 @@ private:
 
   ASTContext &context;
   SourceFacts &facts;
-  llvm::SmallPtrSet<const Expr *, 16> elementUses;
 };
-
-void listUnconditionalStatements(const Stmt *statement, const SourceManager &sources, std::vector<Place> &places) {
-  if (const auto *block = dyn_cast_or_null<CompoundStmt>(statement)) {
-    for (const Stmt *child : block->body()) {
-      places.push_back(placeOf(child->getBeginLoc(), sources));
-      listUnconditionalStatements(child, sources, places);
-    }
-    places.push_back(placeOf(block->getRBracLoc(), sources));
-  } else if (isa_and_nonnull<ForStmt, WhileStmt, DoStmt, AttributedStmt>(statement)) {
-    for (const Stmt *child : statement->children()) listUnconditionalStatements(child, sources, places);
-  }
-}
 
 } // namespace
 
@@ -235,12 +205,6 @@ FunctionSurvey surveyFunction(FunctionDecl &function, SourceFacts &facts) {
   if (auto *constructor = dyn_cast<CXXConstructorDecl>(&function))
     for (CXXCtorInitializer *initializer : constructor->inits()) surveyor.TraverseStmt(initializer->getInit());
   surveyor.TraverseStmt(function.getBody());
-  if (const SourceManager &sources = function.getASTContext().getSourceManager();
-      !sources.isInSystemHeader(function.getLocation())) {
-    std::vector<Place> statements;
-    listUnconditionalStatements(function.getBody(), sources, statements);
-    if (!statements.empty()) facts.editPoints.unconditionalStatements.insert(std::move(statements));
-  }
   return std::move(surveyor.survey);
 }
 

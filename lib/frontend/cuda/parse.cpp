@@ -3,6 +3,7 @@
 #include "preamble.h"
 #include "tilecheck/core/error.h"
 #include "tilecheck/core/languages.h"
+#include "tilecheck/frontend/edit_points.h"
 
 #include <clang/AST/ASTConsumer.h>
 #include <clang/Basic/DiagnosticSema.h>
@@ -94,8 +95,8 @@ private:
 
 class DeviceAction : public ASTFrontendAction {
 public:
-  DeviceAction(const Arch &arch, std::vector<CompileError> &errors, TranslationUnit &unit)
-      : arch(arch), errors(errors), unit(unit) {}
+  DeviceAction(const ParseRequest &request, const Arch &arch, std::vector<CompileError> &errors, TranslationUnit &unit)
+      : request(request), arch(arch), errors(errors), unit(unit) {}
 
   std::vector<std::string> missingHeaders;
 
@@ -105,7 +106,13 @@ protected:
     return makeDeviceConsumer(compiler, arch, errors, unit);
   }
 
+  void EndSourceFileAction() override {
+    if (request.findsEditPoints)
+      unit.editPoints = std::make_shared<EditPoints>(findEditPoints(getCompilerInstance().getASTContext(), request));
+  }
+
 private:
+  const ParseRequest &request;
   const Arch &arch;
   std::vector<CompileError> &errors;
   TranslationUnit &unit;
@@ -280,7 +287,7 @@ TranslationUnit parseOnce(const ParseRequest &request, const EditedFiles &files,
   }
   for (const auto &[name, text] : files) unit.inputs.insert(name);
 
-  DeviceAction action(arch, collector.errors, unit);
+  DeviceAction action(request, arch, collector.errors, unit);
   runAction(invocation, action, collector, &unit.inputs);
   unit.missingHeaders = action.missingHeaders;
   reportErrors(collector.errors, action.missingHeaders, file, unit);

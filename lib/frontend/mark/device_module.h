@@ -37,7 +37,6 @@ struct SourceFacts {
   std::vector<Object> objects;
   /// Where each `return;` stands.
   std::set<Place> returns;
-  EditPoints editPoints;
 };
 
 inline constexpr std::string_view kAnnotationPrefix = "tilecheck:";

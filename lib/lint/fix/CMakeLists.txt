@@ -1,5 +1,7 @@
 tilecheck_library(lint_fix
   SOURCES
+    configuration.cpp
+    draft.cpp
     edits.cpp
     fixer.cpp
   IMPLEMENTS lint

@@ -1,18 +1,27 @@
 #pragma once
 
+#include "draft.h"
 #include "repair.h"
-#include "tilecheck/frontend/translation_unit.h"
 
 namespace tilecheck::analysis {
 
 struct Edit {
-  /// The whole file after the edit.
-  std::string text;
-  /// "insert __syncthreads() as line 12".
+  Repair::Kind kind;
+  /// In one file.
+  std::set<frontend::Rewrite> rewrites;
+  /// "insert __syncthreads() before line 12".
   std::string description;
+  /// The kernels that are defined here, or run code that is, may behave differently.
+  frontend::Stretch scope;
+  /// It cures no finding of those kernels that lies outside this, so others there can be tried in the same check.
+  frontend::Stretch effect;
 };
 
-/// The ways to make a repair in `text`, the content of its place's file, the best first. None has been checked.
-std::vector<Edit> editsFor(const Repair &repair, const std::string &text, const frontend::EditPoints &points);
+/// The ways to make a finding's repair, the best first. None has been checked. Throws Error.
+std::vector<Edit> editsFor(const Finding &finding, const Repair &repair, const frontend::EditPoints &points,
+                           Originals &originals);
+
+/// The edit as one replacement, in columns that do not count a byte-order mark.
+Fix fixOf(const Edit &edit, Originals &originals);
 
 } // namespace tilecheck::analysis

@@ -1,25 +1,25 @@
 #pragma once
 
-#include "repair.h"
-#include "tilecheck/lint/lint.h"
+#include "configuration.h"
 
 namespace tilecheck::analysis {
 
-/// One state of the sources, checked.
-struct Checked {
-  frontend::ParseRequest request;
-  Report report;
-  std::vector<std::pair<Finding, Repair>> repairs;
-  frontend::EditPoints points;
-  std::vector<std::string> libraryFolders;
+struct FixJob {
+  const frontend::ParseRequest &file;
+  /// An edit must also suit each of these that reads the edited file.
+  std::span<const frontend::ParseRequest> project;
+  const LintOptions &options;
+  Analyzer analyzer;
+  /// Is given the result so far, each time that it has grown.
+  std::function<void(const Report &)> keep = [](const Report &) {};
 };
 
-using Checker = Checked (*)(frontend::ParseRequest, const LintOptions &);
+/// Edits a file and its headers to cure the findings of its report, and those that then come to light. An edit is kept
+/// only if a new check shows its finding gone and no kernel the worse for it. The result has a notice for each.
+/// Throws Error.
+Report applyFixes(const FixJob &job, const Report &found);
 
-/// Edits a file and its headers, keeping each edit only if a new check shows its finding gone and none in its stead.
-/// Returns a sentence for each edit. Throws Error if a file cannot be written.
-std::vector<std::string> applyFixes(frontend::ParseRequest request, const LintOptions &options, Checker check);
-
-void suggestFixes(const frontend::ParseRequest &request, const LintOptions &options, Checker check, Report &report);
+/// `found` with those edits as its findings' fixes. Writes no file. Throws Error.
+Report suggestFixes(const FixJob &job, Report found);
 
 } // namespace tilecheck::analysis
