@@ -31,7 +31,7 @@ std::string spell(const frontend::SymbolicDim3 &extent) {
 }
 
 /// As the launch would be written, without its pointers that are not null.
-std::string spell(const LaunchSite &site) {
+std::string spell(const LaunchSite &site, bool showsConditions) {
   if (!site.isVisible) return "unseen";
   std::vector<std::string> arguments;
   for (const frontend::ArgumentField &field : site.arguments) {
@@ -40,10 +40,17 @@ std::string spell(const LaunchSite &site) {
     else if (field.value.is(0))
       arguments.emplace_back("null");
   }
-  return fmt::format("{}<<<{}, {}{}>>>({}){}{}", sourceName(site.kernelSymbol), spell(site.grid), spell(site.block),
+  std::string rest;
+  for (const frontend::ArgumentField &field : site.constants)
+    rest += fmt::format(" {} = {}", field.name, spell(field.value));
+  std::vector<std::string> conditions;
+  for (const Term &condition : site.conditions) conditions.push_back(spell(condition));
+  if (showsConditions)
+    rest += conditions.empty() ? " where true" : fmt::format(" where {}", fmt::join(conditions, ", "));
+  return fmt::format("{}<<<{}, {}{}>>>({}){}{}{}", sourceName(site.kernelSymbol), spell(site.grid), spell(site.block),
                      site.dynamicBytes.is(0) ? "" : ", " + spell(site.dynamicBytes), fmt::join(arguments, ", "),
                      site.optInBytes.is(UINT64_MAX) ? "" : " opt-in " + spell(site.optInBytes),
-                     site.cluster[0].is(1) ? "" : " cluster " + spell(site.cluster));
+                     site.cluster[0].is(1) ? "" : " cluster " + spell(site.cluster), rest);
 }
 
 /// Each line's sites must be those of its `// launch:` comment.
@@ -52,8 +59,8 @@ void checkLaunches(const std::string &name) {
   const frontend::TranslationUnit unit =
       frontend::parse({.file = file, .toolkit = toolchain::findToolkit({}), .target = "sm_90"});
   REQUIRE(unit.errors == std::vector<std::string>{});
-  std::map<unsigned, std::vector<std::string>> found;
-  for (const LaunchSite &site : unit.launches) found[site.place.line].push_back(spell(site));
+  std::map<unsigned, std::vector<LaunchSite>> found;
+  for (const LaunchSite &site : unit.launches) found[site.place.line].push_back(site);
 
   constexpr std::string_view kMarker = "// launch: ";
   std::ifstream source(file);
@@ -62,7 +69,10 @@ void checkLaunches(const std::string &name) {
     const size_t marker = line.find(kMarker);
     if (marker == std::string::npos && !found.contains(number)) continue;
     INFO(name, ":", number);
-    CHECK(fmt::to_string(fmt::join(found[number], "; ")) ==
+    std::vector<std::string> spelled;
+    for (const LaunchSite &site : found[number])
+      spelled.push_back(spell(site, line.find(" where ") != std::string::npos));
+    CHECK(fmt::to_string(fmt::join(spelled, "; ")) ==
           (marker == std::string::npos ? "" : line.substr(marker + kMarker.size())));
   }
 }
@@ -74,3 +84,6 @@ TEST_CASE("control flow is followed to the launch") { checkLaunches("control_flo
 TEST_CASE("every way to launch is understood") { checkLaunches("launch_api.cu"); }
 TEST_CASE("what unknown code may change is not claimed") { checkLaunches("unknowns.cu"); }
 TEST_CASE("a whole program is followed from main") { checkLaunches("whole_program.cu"); }
+TEST_CASE("no value outlives code that changes it") { checkLaunches("side_effects.cu"); }
+TEST_CASE("a counted loop keeps its range") { checkLaunches("counted_loops.cu"); }
+TEST_CASE("tensors have free sizes") { checkLaunches("pytorch.cu"); }

@@ -22,6 +22,8 @@ struct ArgumentField {
   symbolic::Term value;
   /// It is only guessed to be a pointer.
   bool mayBeInteger = false;
+  /// Only in LaunchSite::constants: the mangled name of the variable that `offset` is counted in.
+  std::string variable;
 };
 
 /// Each 32 bits wide.
@@ -45,6 +47,8 @@ struct LaunchSite {
   symbolic::Term optInBytes;
   /// In the order of their bytes.
   std::vector<ArgumentField> arguments;
+  /// The integers that the host is known to have put in the kernel's `__constant__` variables.
+  std::vector<ArgumentField> constants;
   /// Truth values that all hold whenever the launch happens.
   std::vector<symbolic::Term> conditions;
 
@@ -55,6 +59,7 @@ struct LaunchSite {
     visit(dynamicBytes);
     visit(optInBytes);
     for (ArgumentField &field : arguments) visit(field.value);
+    for (ArgumentField &field : constants) visit(field.value);
   }
   std::vector<symbolic::Term> values() const {
     std::vector<symbolic::Term> all;

@@ -1,18 +1,27 @@
 tilecheck_library(frontend_host
   SOURCES
     arithmetic.cpp
+    c_library.cpp
     calls.cpp
     cuda_runtime.cpp
+    destructors.cpp
     device_properties.cpp
     expressions.cpp
+    facts.cpp
     find_launches.cpp
+    floats.cpp
+    launches.cpp
+    loops.cpp
     memory.cpp
     objects.cpp
     program.cpp
+    pytorch.cpp
     site_list.cpp
     source_place.cpp
     standard_library.cpp
     statements.cpp
+    types.cpp
+    unknown_code.cpp
   IMPLEMENTS frontend
   USES tilecheck_symbolic tilecheck_toolchain
   PARTS tilecheck_frontend_mark tilecheck_llvm

@@ -95,6 +95,13 @@ Term floatConstant(double value, ScalarType type) {
                   type.bytes == 4 ? std::bit_cast<uint32_t>(float(value)) : std::bit_cast<uint64_t>(value));
 }
 
+Term powersUpTo(const Term &value, unsigned exponents, unsigned width) {
+  Term count = constant(width, 0);
+  for (unsigned exponent = 0; exponent < exponents; ++exponent)
+    count = count + resize(atMost(constant(value.width(), uint64_t{1} << exponent), value), width);
+  return count;
+}
+
 Term calculate(Operator op, ScalarType type, const Term &left, const Term &right) {
   if (type.isFloat())
     return mapFloats(type, left, right, [&](double x, double y) { return calculateFloat(op, type, x, y); });
@@ -133,16 +140,17 @@ Term convert(const Term &value, ScalarType from, ScalarType to) {
     });
   }
   if (to.kind == ScalarType::Kind::Bool) return resize(~equal(value, 0), 8);
-  // Our addresses are not the program's.
-  if (from.isPointer() && !to.isPointer() && !value.is(0)) return {};
   return resize(value, to.width(), from.isSigned());
 }
 
 Term calculateFunction(std::string_view name, ScalarType type, std::span<const Term> arguments, ScalarType result) {
   if (name.starts_with("__builtin_")) name.remove_prefix(std::string_view("__builtin_").size());
   const Term &first = arguments.front(), &last = arguments.back();
-  if (name.starts_with("clz") || name.starts_with("ctz") || name.starts_with("popcount"))
-    return mapConstants(first, [&](uint64_t bits) { return countBits(name, type, bits, result); });
+  if (name.starts_with("clz") || name.starts_with("ctz") || name.starts_with("popcount")) {
+    const Term counted = mapConstants(first, [&](uint64_t bits) { return countBits(name, type, bits, result); });
+    if (counted || !name.starts_with("clz")) return counted;
+    return constant(result.width(), type.width()) - powersUpTo(first, type.width(), result.width());
+  }
   if (result.kind != type.kind || result.bytes != type.bytes) return {};
   if (name == "expect") return first;
   if (name == "min" || name == "max") {

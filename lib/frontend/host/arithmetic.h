@@ -39,6 +39,8 @@ enum class Operator {
 symbolic::Term calculate(Operator op, ScalarType type, const symbolic::Term &left, const symbolic::Term &right);
 symbolic::Term convert(const symbolic::Term &value, ScalarType from, ScalarType to);
 symbolic::Term floatConstant(double value, ScalarType type);
+/// How many of the first `exponents` powers of two are at most the unsigned value, `width` bits wide.
+symbolic::Term powersUpTo(const symbolic::Term &value, unsigned exponents, unsigned width);
 
 /// A function of the C library or a compiler builtin, such as "ceilf", "__builtin_clz" or "min", whose arguments all
 /// have the given type.

@@ -19,35 +19,21 @@ constexpr ptrdiff_t kMaxRecursion = 12;
 constexpr uint64_t kPlainCallSteps = 30'000;
 constexpr size_t kMaxCallees = 64;
 
-StringRef nameOf(const NamedDecl *declaration) {
-  return declaration && declaration->getIdentifier() ? declaration->getName() : "";
+/// Whether a class keeps state of its own, whose relations a caller cannot choose.
+bool hasInvariants(const CXXRecordDecl *record) {
+  return record && record->hasDefinition() && (record->hasPrivateFields() || record->hasProtectedFields());
 }
 
-StringRef classNameOf(const FunctionDecl *function) {
-  return nameOf(dyn_cast<CXXRecordDecl>(function->getDeclContext()));
+/// A tensor, or an optional one.
+bool holdsTensor(QualType type) {
+  const auto *instance = dyn_cast_or_null<ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl());
+  return isTensor(instance && instance->getName() == "optional" ? instance->getTemplateArgs()[0].getAsType() : type);
 }
 
-bool isText(StringRef className) { return className.starts_with("basic_") || className.ends_with("ios_base"); }
-
-bool isStreamOperator(const FunctionDecl *function) {
-  return function->getOverloadedOperator() == OO_LessLess || function->getOverloadedOperator() == OO_GreaterGreater;
-}
-
-/// Whether a library function is done with its arguments when it returns.
-bool isSelfContained(const FunctionDecl *function) {
-  const bool takesCallback = llvm::any_of(function->parameters(), [](const ParmVarDecl *parameter) {
-    return parameter->getType()->isFunctionPointerType();
-  });
-  if (isStreamOperator(function) || isText(classNameOf(function)) || nameOf(function) == "now") return true;
-  return !takesCallback &&
-         (function->getDeclContext()->getRedeclContext()->isTranslationUnit() || nameOf(function).starts_with("sto"));
-}
-
-/// Whether what a library function yields is whatever the program's user chose.
-bool readsInput(const FunctionDecl *function) {
-  const StringRef name = nameOf(function);
-  return function->getOverloadedOperator() == OO_GreaterGreater || name.ends_with("scanf") || name.starts_with("ato") ||
-         name.starts_with("strto") || name.starts_with("sto") || name == "getenv";
+/// Such a function can do nothing but compute, as `at::ceil_div` does.
+bool takesNumbers(const FunctionDecl *function) {
+  return !isa<CXXMethodDecl>(function) && function->getReturnType()->isIntegerType() && !function->param_empty() &&
+         llvm::all_of(function->parameters(), [](const ParmVarDecl *one) { return one->getType()->isIntegerType(); });
 }
 
 /// The call operator behind the plain function that a lambda converts to.
@@ -61,35 +47,61 @@ const FunctionDecl *lambdaBehind(const CXXMethodDecl *invoker) {
 
 } // namespace
 
+Term Interpreter::makeParameter(const ParmVarDecl *parameter, Origin origin) {
+  const QualType type = parameter->getType(), target = type->getPointeeType().isNull() ? type : type->getPointeeType();
+  const CXXRecordDecl *record = target->getAsCXXRecordDecl();
+  SymbolInfo label = program.labelOf(parameter);
+  label.origin = hasInvariants(record) && !program.isLibrary(record) ? Origin::Untracked : origin;
+  // With no flags, a program runs on its defaults.
+  if (isWholeProgram && parameter->getFunctionScopeIndex() == 0) label.typical = 1;
+  if (const std::optional<ScalarType> scalar = program.scalarTypeOf(type);
+      scalar && !holdsTensor(type.getNonReferenceType())) {
+    if (scalar->kind == ScalarType::Kind::Bool) return resize(symbol(1, label), 8);
+    Term value = symbol(scalar->width(), label);
+    if (scalar->isPointer()) memory.setPointee(value, program.aliasTypeOf(target));
+    return value;
+  }
+  // A tensor stays the same one until the function itself hands it on to be changed.
+  Term address = memory.allocate(Memory::Kind::Variable, label.origin);
+  const std::vector<Member> *members = program.membersOf(target);
+  // The first read names each value.
+  if (members && (!record || !program.isLibrary(record) || holdsTensor(target))) {
+    for (const Member &member : *members) {
+      SymbolInfo part = member.label;
+      part.name = label.name + (!holdsTensor(target) ? member.path : member.type.isPointer() ? "" : ".has_value()");
+      memory.load(address + member.offset, member.type.bytes, part);
+    }
+  }
+  return address;
+}
+
 uint64_t Interpreter::run(const FunctionDecl *entry, Origin origin) {
+  const size_t firstSite = found.sites.size();
+  isWholeProgram = entry->isMain();
   frames.emplace_back();
-  optIns = memory.allocate();
-  for (const FunctionDecl *kernel : program.kernels)
-    if (entry->isMain() || !program.mayOptIn(kernel))
-      memory.store(optInOf(kernel), constant(64, UINT64_MAX), program.labelOf(kernel));
-  createGlobals(entry->isMain());
+  optIns = memory.allocate(Memory::Kind::Hidden);
+  environment = memory.allocate(Memory::Kind::Hidden, Origin::Input);
+  createGlobals(isWholeProgram);
 
   const FunctionDecl *definition = entry->getDefinition();
-  Call call{.callee = entry, .self = symbol(64, {"this", origin}), .destination = temporary()};
-  for (const ParmVarDecl *parameter : definition->parameters()) {
-    SymbolInfo label = program.labelOf(parameter);
-    label.origin = origin;
-    // With no flags, a program runs on its defaults.
-    if (entry->isMain() && call.arguments.empty()) label.typical = 1;
-    const std::optional<ScalarType> scalar = program.scalarTypeOf(parameter->getType());
-    if (!scalar)
-      call.arguments.push_back(memory.allocate(Memory::Kind::Variable, origin));
-    else if (scalar->kind == ScalarType::Kind::Bool)
-      call.arguments.push_back(resize(symbol(1, label), 8));
-    else
-      call.arguments.push_back(symbol(scalar->width(), label));
-  }
+  const auto *method = dyn_cast<CXXMethodDecl>(entry);
+  const bool isSelfFree = method && method->getParent()->isAggregate();
+  Call call{.callee = entry,
+            .self = symbol(64, {"this", isSelfFree ? origin : Origin::Untracked, false, kTypicalPointer}),
+            .destination = temporary()};
+  if (method && method->isImplicitObjectMemberFunction())
+    memory.setPointee(call.self, program.aliasTypeOf(method->getFunctionObjectParameterType()));
+  for (const ParmVarDecl *parameter : definition->parameters())
+    call.arguments.push_back(makeParameter(parameter, origin));
   // A kernel's address may be returned or left in a global, for a launch elsewhere.
-  if (const Term result = follow(call, definition); result && !entry->isMain()) {
-    memory.escape(result);
+  if (const Term result = follow(call, definition); !isWholeProgram) {
+    if (result) memory.escape(result);
     forgetGlobals();
   }
   exposeEscapedCode();
+  std::vector<LaunchSite *> sites;
+  for (auto &[kernel, site] : llvm::drop_begin(found.sites, firstSite)) sites.push_back(&site);
+  facts.addTo(sites);
   return steps;
 }
 
@@ -116,6 +128,9 @@ Term Interpreter::evaluateCall(const CallExpr *expression, const Term &destinati
   for (const Expr *argument : arguments) {
     call.argumentExpressions.push_back(argument);
     call.arguments.push_back(evaluate(argument));
+    // If `std::min` were the first to read the value, it would be named after that function's parameter.
+    if (argument->isLValue() && argument->getType().isConstQualified() && memory.state.isReachable)
+      load(argument, call.arguments.back());
   }
   if (pointer) return callThroughPointer(call, pointer);
   if (method && method->isVirtual() && !(member && member->hasQualifier())) {
@@ -164,6 +179,8 @@ Term Interpreter::dispatch(const Call &call) {
   if (!memory.state.isReachable) return {};
   if (!call.callee) return callUnknown(call);
   const FunctionDecl *callee = call.callee;
+  if (call.expression && program.isLibrary(callee))
+    if (Term result = callPyTorch(call)) return result;
   if (const auto *method = dyn_cast<CXXMethodDecl>(callee)) {
     if (method->isTrivial() && (method->isCopyAssignmentOperator() || method->isMoveAssignmentOperator())) {
       copy(call.self, call.arguments[0], method->getFunctionObjectParameterType());
@@ -191,7 +208,7 @@ bool Interpreter::shouldFollow(const FunctionDecl *definition) const {
   const StringRef className = classNameOf(definition);
   if (isText(className) || className == "vector" || className == "unique_ptr" || className == "allocator") return false;
   const auto *space = dyn_cast<NamespaceDecl>(definition->getEnclosingNamespaceContext());
-  return definition->isConstexpr() || nameOf(space) == "__gnu_cxx" ||
+  return definition->isConstexpr() || takesNumbers(definition) || nameOf(space) == "__gnu_cxx" ||
          isAnyOf(nameOf(definition), {"swap", "exchange"}) ||
          isAnyOf(className, {"array", "pair", "tuple", "_Tuple_impl"}) ||
          (!space && !nameOf(definition).starts_with("cuda"));
@@ -225,8 +242,10 @@ void Interpreter::initializeMembers(const CXXConstructorDecl *constructor) {
     } else if (initializer->isDelegatingInitializer()) {
       evaluate(value, self);
     } else if (initializer->isBaseInitializer() && !initializer->isBaseVirtual()) {
-      evaluate(value, self + program.offsetOfBase(constructor->getParent(),
-                                                  initializer->getBaseClass()->getAsCXXRecordDecl()));
+      const Term base =
+          self + program.offsetOfBase(constructor->getParent(), initializer->getBaseClass()->getAsCXXRecordDecl());
+      evaluate(value, base);
+      dynamicTypes.erase(base);
     } else if (const IndirectFieldDecl *inner = initializer->getIndirectMember();
                inner && !inner->getAnonField()->isBitField()) {
       initialize(self + program.context.getFieldOffset(inner) / 8, inner->getType(), value, program.labelOf(inner));
@@ -244,6 +263,7 @@ Term Interpreter::follow(const Call &call, const FunctionDecl *definition) {
     stepLimit = std::min(stepLimit, steps + kPlainCallSteps);
   const std::optional<ScalarType> scalar = program.scalarTypeOf(definition->getReturnType());
   frames.emplace_back().function = definition;
+  frame().call = &call;
   frame().self = call.self;
   if (call.expression) frame().callSite = call.expression->getExprLoc();
   frame().result = scalar || !call.destination ? temporary() : call.destination;
@@ -255,6 +275,10 @@ Term Interpreter::follow(const Call &call, const FunctionDecl *definition) {
     if (address.width() == 64) frame().variables[parameter] = address;
   }
   if (const auto *constructor = dyn_cast<CXXConstructorDecl>(definition)) initializeMembers(constructor);
+  // While these run, a virtual call goes to their own class.
+  if (isa<CXXConstructorDecl, CXXDestructorDecl>(definition) && call.self && call.self.value())
+    if (const CXXRecordDecl *record = cast<CXXMethodDecl>(definition)->getParent(); record->isPolymorphic())
+      dynamicTypes[call.self] = record;
   execute(definition->getBody());
 
   finishStrayJumps();
@@ -264,91 +288,6 @@ Term Interpreter::follow(const Call &call, const FunctionDecl *definition) {
   frames.pop_back();
   stepLimit = outerLimit;
   return result;
-}
-
-void Interpreter::passToUnknown(const Term &value, const Expr *expression, QualType type, bool mayKeep, Origin origin) {
-  const bool isIndirect = type->isReferenceType() || type->isPointerType();
-  const QualType target = isIndirect ? type->getPointeeType() : type;
-  for (const FunctionDecl *callOperator : callOperatorsOf(target->getAsCXXRecordDecl()))
-    expose(callOperator->getCanonicalDecl());
-  if (!isIndirect && program.scalarTypeOf(type)) return;
-  if (target->isFunctionType() || functionAt(value)) return memory.escape(value);
-  if (value.is(0) || value.width() != 64) return;
-  if (!isIndirect || target.isConstant(program.context)) {
-    if (!target->isArithmeticType()) memory.escapeContents(value);
-    return;
-  }
-  const CXXRecordDecl *record = target->getAsCXXRecordDecl();
-  // A handle, such as a stream or a FILE, points to nothing that the user's code reads.
-  if (!mayKeep && record && program.isLibrary(record) && !Memory::isKnown(value)) return;
-  if (mayKeep) memory.escape(value);
-
-  const auto *address = dyn_cast_or_null<UnaryOperator>(expression ? expression->IgnoreParenCasts() : nullptr);
-  const Expr *place = type->isReferenceType()                        ? expression
-                      : address && address->getOpcode() == UO_AddrOf ? address->getSubExpr()
-                                                                     : nullptr;
-  const bool isWhole = place && (type->isReferenceType() || !isa<ArraySubscriptExpr, CallExpr>(place->IgnoreParens()));
-  const std::optional<ScalarType> scalar = isWhole ? program.scalarTypeOf(place->getType()) : std::nullopt;
-  if (!scalar) {
-    const bool mayBeBase = record && record->hasDefinition() && record->isPolymorphic();
-    const uint64_t size = isWhole && !mayBeBase ? program.sizeOf(place->getType()) : 0;
-    return memory.forget(value, size != 0 ? std::optional(size) : std::nullopt, origin);
-  }
-  if (scalar->isPointer()) memory.escape(memory.load(value, 8, program.labelOf(place)));
-  SymbolInfo label = program.labelOf(place);
-  label.origin = origin;
-  memory.store(value, symbol(scalar->width(), label), program.labelOf(place));
-}
-
-Term Interpreter::callUnknown(const Call &call) {
-  const FunctionDecl *callee = call.callee;
-  const bool isLibrary = callee && program.isLibrary(callee), mayKeep = !isLibrary || !isSelfContained(callee);
-  const Origin origin = isLibrary && readsInput(callee) ? Origin::Input : Origin::Untracked;
-  if (callee) expose(callee->getCanonicalDecl());
-  for (size_t index = 0; index < call.arguments.size(); ++index) {
-    const Expr *argument = call.argumentExpressions[index];
-    const QualType type =
-        argument->isGLValue() ? program.context.getLValueReferenceType(argument->getType()) : argument->getType();
-    passToUnknown(call.arguments[index], argument, type, mayKeep, origin);
-  }
-  const auto *method = dyn_cast_or_null<CXXMethodDecl>(callee);
-  if (method && call.self && method->isImplicitObjectMemberFunction()) {
-    const QualType object = method->getFunctionObjectParameterType();
-    if (object.isConstQualified())
-      memory.escapeContents(call.self);
-    else if (!isLibrary)
-      memory.escape(call.self);
-    else if (mayKeep || Memory::isKnown(call.self))
-      memory.forget(call.self, program.sizeOf(object));
-  }
-  exposeEscapedCode();
-  if (mayKeep) memory.forgetEscaped();
-  if (!isLibrary || (mayKeep && hasCallbacks)) forgetGlobals();
-  if (!call.expression) return {};
-  // An accessor's result may be the way back into its object.
-  const QualType result = call.expression->getType();
-  if (method && call.self && mayKeep && !method->isConst() && (call.expression->isGLValue() || result->isPointerType()))
-    memory.escape(call.self);
-  return unknown(call.expression, call.destination, origin);
-}
-
-void Interpreter::expose(const Decl *declaration) {
-  if (program.reachesOptIn(declaration)) memory.forget(optIns);
-  if (const auto *variable = dyn_cast<VarDecl>(declaration)) {
-    if (variable->hasGlobalStorage() && program.reachesLaunch(variable) && exposedGlobals.insert(variable).second)
-      forEachUse(variable->getAnyInitializer(), [&](const Decl *used, bool) { expose(used); });
-    return;
-  }
-  const auto *function = dyn_cast<FunctionDecl>(declaration);
-  if (!function) return;
-  for (const Decl *overrider : program.overridersOf(function)) expose(overrider);
-  hasCallbacks |= program.hostFunctions.contains(function);
-  if (program.reachesLaunch(function)) found.exposed.insert(function);
-  if (isKernel(function)) memory.forget(optInOf(function), 8);
-}
-
-void Interpreter::exposeEscapedCode() {
-  for (const Term &address : memory.takeEscapedCode()) expose(functionAt(address));
 }
 
 } // namespace tilecheck::frontend::host

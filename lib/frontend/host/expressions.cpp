@@ -69,10 +69,18 @@ Term Interpreter::evaluate(const Expr *expression, Term destination) {
   const std::optional<ScalarType> scalar = program.scalarTypeOf(expression->getType());
   const unsigned width = scalar && !expression->isGLValue() ? scalar->width() : 64;
   if (!memory.state.isReachable) return constant(width, 0);
-  if (scalar || expression->isGLValue())
+  if (scalar || expression->isGLValue()) {
     destination = {};
-  else if (!destination && !expression->getType()->isVoidType())
+  } else if (!destination && !expression->getType()->isVoidType()) {
     destination = temporary();
+    Term value = evaluate(expression, destination);
+    destroyAtExpressionEnd(destination, expression->getType());
+    // Nothing can use the value of a full expression that is built nowhere.
+    if (isa<ExprWithCleanups>(expression) && program.hasUserDestructor(expression->getType()) &&
+        memory.state.isReachable)
+      destroyTemporariesFrom(frame().temporaries.size() - 1);
+    return value;
+  }
 
   const bool isBroken =
       expression->isTypeDependent() || (expression->containsErrors() && isa<RecoveryExpr>(expression));
@@ -86,7 +94,15 @@ Term Interpreter::evaluate(const Expr *expression, Term destination) {
   return value && value.width() == width ? value : unknown(expression, destination);
 }
 
+Term Interpreter::evaluateFull(const ExprWithCleanups *full, const Term &destination) {
+  const size_t first = frame().temporaries.size();
+  Term value = evaluate(full->getSubExpr(), destination);
+  destroyTemporariesFrom(first);
+  return value;
+}
+
 Term Interpreter::evaluateKind(const Expr *expression, const Term &destination) {
+  if (const auto *full = dyn_cast<ExprWithCleanups>(expression)) return evaluateFull(full, destination);
   if (const Expr *inner = unwrap(expression)) return evaluate(inner, destination);
   if (const auto *name = dyn_cast<DeclRefExpr>(expression)) return evaluateName(name->getDecl(), name);
   if (const auto *cast = dyn_cast<CastExpr>(expression)) return evaluateCast(cast, destination);
@@ -101,6 +117,9 @@ Term Interpreter::evaluateKind(const Expr *expression, const Term &destination) 
   if (const auto *materialized = dyn_cast<MaterializeTemporaryExpr>(expression)) {
     Term address = temporary();
     initialize(address, materialized->getType(), materialized->getSubExpr(), program.labelOf(expression));
+    if (materialized->getStorageDuration() == SD_Automatic) destroyAtScopeEnd(address, materialized->getType());
+    if (materialized->getStorageDuration() == SD_FullExpression)
+      destroyAtExpressionEnd(address, materialized->getType());
     return address;
   }
   if (const auto *list = dyn_cast<CXXStdInitializerListExpr>(expression)) {
@@ -111,7 +130,11 @@ Term Interpreter::evaluateKind(const Expr *expression, const Term &destination) 
     return destination;
   }
   if (const auto *deletion = dyn_cast<CXXDeleteExpr>(expression)) {
-    evaluate(deletion->getArgument());
+    const QualType type = deletion->getDestroyedType();
+    destroyPointee(evaluate(deletion->getArgument()),
+                   deletion->isArrayForm() && !type.isNull()
+                       ? program.context.getIncompleteArrayType(type, ArraySizeModifier::Normal, 0)
+                       : type);
     return {};
   }
   if (isa<CXXThrowExpr>(expression)) {
@@ -124,6 +147,13 @@ Term Interpreter::evaluateKind(const Expr *expression, const Term &destination) 
     return {};
   }
   if (!destination) return evaluateConstant(expression, destination);
+  if (const auto *inherited = dyn_cast<CXXInheritedCtorInitExpr>(expression)) {
+    Call call = *frame().call;
+    call.callee = inherited->getConstructor();
+    call.self = call.destination = destination;
+    dispatch(call);
+    return destination;
+  }
   if (const auto *construction = dyn_cast<CXXConstructExpr>(expression))
     construct(destination, construction);
   else if (const auto *list = dyn_cast<InitListExpr>(expression))
@@ -144,7 +174,12 @@ Term Interpreter::evaluateConstant(const Expr *expression, const Term &destinati
     if (destination) zero(destination, expression->getType());
     return destination;
   }
-  if (isa<StringLiteral, PredefinedExpr>(expression)) return memory.allocate(Memory::Kind::Constant);
+  if (isa<StringLiteral, PredefinedExpr>(expression)) {
+    Term address = memory.allocate(Memory::Kind::Constant);
+    if (const auto *text = dyn_cast<StringLiteral>(expression); text && text->isOrdinary())
+      literals[address] = text->getString();
+    return address;
+  }
   Expr::EvalResult result;
   if (scalar && expression->isPRValue() && !expression->isValueDependent() &&
       expression->EvaluateAsRValue(result, program.context) && !result.HasSideEffects) {
@@ -172,6 +207,9 @@ Term Interpreter::evaluateMember(const MemberExpr *member) {
   const auto *field = dyn_cast<FieldDecl>(member->getMemberDecl());
   if (!field) return evaluateName(member->getMemberDecl(), member);
   if (field->getParent()->isInvalidDecl()) return {};
+  if (std::vector<Term> &used = memory.state.dereferenced;
+      member->isArrow() && object.op() == Op::Symbol && !llvm::is_contained(used, object))
+    used.push_back(object);
   const Term address = object + program.offsetOf(field);
   return field->getType()->isReferenceType() ? memory.load(address, 8, program.labelOf(field)) : address;
 }
@@ -196,7 +234,10 @@ Term Interpreter::evaluateSubscript(const ArraySubscriptExpr *subscript) {
   }
   const auto at = [&](const Term &place) { return advance(pointer, base->getType(), place, index->getType(), false); };
   const ConstantArrayType *table = program.context.getAsConstantArrayType(base->IgnoreParenImpCasts()->getType());
-  if (position.value() || !table || table->getZExtSize() > kMaxTableLength) return at(position);
+  // An array of one element may stand for a longer one at the end of its struct.
+  if (position.value() || !table || table->getZExtSize() < 2 || table->getZExtSize() > kMaxTableLength ||
+      !memory.hasValues(pointer))
+    return at(position);
   Term address = pointer;
   for (uint64_t entry = 1; entry < table->getZExtSize(); ++entry)
     address = select(equal(position, entry), at(constant(position.width(), entry)), address);
@@ -206,7 +247,31 @@ Term Interpreter::evaluateSubscript(const ArraySubscriptExpr *subscript) {
 Term Interpreter::load(const Expr *place, const Term &address) {
   const std::optional<ScalarType> scalar = program.scalarTypeOf(place->getType());
   if (!scalar || place->refersToBitField() || place->getType().isVolatileQualified()) return {};
-  return memory.load(address, scalar->bytes, program.labelOf(place));
+  Term value = loadScalar(address, *scalar, program.labelOf(place));
+  if (place->getType()->isPointerType())
+    memory.setPointee(value, program.aliasTypeOf(place->getType()->getPointeeType()));
+  return value;
+}
+
+Term Interpreter::loadScalar(const Term &address, ScalarType type, const SymbolInfo &label) {
+  const Term value = memory.load(address, type.bytes, label);
+  return type.kind == ScalarType::Kind::Bool ? asBool(value) : value;
+}
+
+Term Interpreter::asBool(const Term &byte) {
+  if (byte.op() != Op::Select && byte.op() != Op::Symbol) return byte;
+  if (const auto known = bools.find(byte); known != bools.end()) return known->second;
+  const Term value =
+      byte.op() == Op::Symbol ? resize(symbol(1, byte.info()), 8) : select(byte[0], asBool(byte[1]), asBool(byte[2]));
+  return bools[byte] = value;
+}
+
+Term Interpreter::convertScalar(const Term &value, ScalarType from, ScalarType to) {
+  // Our addresses are not the program's.
+  if (from.isPointer() && !to.isPointer() && to.kind != ScalarType::Kind::Bool && Memory::holdsAddress(value))
+    return {};
+  const Term converted = convert(value, from, to);
+  return converted ? converted : floats.convert(value, from, to);
 }
 
 void Interpreter::store(const Expr *place, const Term &address, const Term &value) {
@@ -255,7 +320,7 @@ Term Interpreter::evaluateCast(const CastExpr *cast, const Term &destination) {
   const Term value = evaluate(operand);
   const auto from = program.scalarTypeOf(operand->getType()), to = program.scalarTypeOf(cast->getType());
   const bool isArithmetic = from && to && operand->isPRValue() && cast->getCastKind() != CK_Dynamic;
-  Term converted = isArithmetic ? convert(value, *from, *to) : Term();
+  Term converted = isArithmetic ? convertScalar(value, *from, *to) : Term();
   if (!converted) memory.escape(value);
   return converted;
 }
@@ -281,6 +346,8 @@ Term Interpreter::evaluateUnary(const UnaryOperator *unary) {
   const std::optional<ScalarType> type = program.scalarTypeOf(unary->getType());
   switch (unary->getOpcode()) {
   case UO_AddrOf:
+    if (unary->getType()->isMemberPointerType()) memory.escape(value);
+    return value;
   case UO_Deref:
   case UO_Plus:
   case UO_Extension: return value;
@@ -300,9 +367,14 @@ Term Interpreter::combine(const BinaryOperator *binary, QualType type, const Ter
   const QualType rightType = binary->getRHS()->getType();
   const auto scalar = program.scalarTypeOf(type);
   if (!op || !scalar || !program.scalarTypeOf(rightType)) return {};
+  const auto compute = [&](const Term &first, const Term &second) {
+    const Term value = calculate(*op, *scalar, first, second);
+    return value || !scalar->isFloat() ? value
+                                       : floats.calculate(*op, *scalar, first, second, program.labelOf(binary).name);
+  };
   if (binary->isComparisonOp()) {
     const bool isMirrored = kind == BO_GT || kind == BO_GE;
-    const Term holds = calculate(*op, *scalar, isMirrored ? right : left, isMirrored ? left : right);
+    const Term holds = isMirrored ? compute(right, left) : compute(left, right);
     return holds ? resize(kind == BO_NE ? ~holds : holds, 8) : Term();
   }
   if (type->isPointerType() && rightType->isPointerType()) {
@@ -311,7 +383,7 @@ Term Interpreter::combine(const BinaryOperator *binary, QualType type, const Ter
   }
   if (type->isPointerType()) return advance(left, type, right, rightType, op == Operator::Subtract);
   if (rightType->isPointerType()) return advance(right, rightType, left, type, false);
-  return calculate(*op, *scalar, left, right);
+  return compute(left, right);
 }
 
 Term Interpreter::evaluateAssignment(const BinaryOperator *assignment) {
@@ -323,11 +395,17 @@ Term Interpreter::evaluateAssignment(const BinaryOperator *assignment) {
     const auto stored = program.scalarTypeOf(place->getType()),
                computed = program.scalarTypeOf(compound->getComputationLHSType());
     Term left = load(place, address);
-    if (left) left = computed ? convert(left, *stored, *computed) : Term();
+    if (left) left = computed ? convertScalar(left, *stored, *computed) : Term();
     value = left ? combine(compound, compound->getComputationLHSType(), left, value) : Term();
-    if (value) value = convert(value, *computed, *stored);
+    if (value) value = convertScalar(value, *computed, *stored);
   }
-  store(place, address, value);
+  // An assignment on the host does not reach the device's copy.
+  bool isOnDevice = false;
+  if (program.hasDeviceConstants)
+    forEachUse(place, [&](const Decl *used, bool) {
+      isOnDevice |= isa<VarDecl>(used) && isDeviceConstant(cast<VarDecl>(used));
+    });
+  store(place, address, isOnDevice ? Term() : value);
   return address;
 }
 

@@ -2,8 +2,6 @@
 #include "site_list.h"
 
 #include <clang/AST/ASTContext.h>
-#include <clang/AST/GlobalDecl.h>
-#include <clang/AST/Mangle.h>
 #include <clang/Basic/Diagnostic.h>
 #include <clang/Lex/Lexer.h>
 
@@ -26,8 +24,7 @@ size_t countLaunches(const Stmt *statement) {
 
 class LaunchFinder {
 public:
-  LaunchFinder(ASTContext &context, const Arch &arch)
-      : program(context), arch(arch), mangler(context.createMangleContext()) {}
+  LaunchFinder(ASTContext &context, const Arch &arch) : program(context), arch(arch) {}
 
   std::vector<LaunchSite> find() {
     for (const FunctionDecl *function : program.hostFunctions)
@@ -35,20 +32,21 @@ public:
           (program.reachesLaunch(function) ||
            llvm::any_of(program.globals, [&](const VarDecl *global) { return program.reachesLaunch(global); })))
         start(function, Origin::Input);
-    while (const FunctionDecl *entry = nextEntry()) {
-      if (steps > 2 * kFileSteps) {
-        // Any kernel may have a launch in what is left.
-        for (const FunctionDecl *kernel : program.kernels) found.exposed.insert(kernel);
-        break;
-      }
-      start(entry, program.usersOf(entry).empty() ? Origin::Input : Origin::Untracked);
+    // A run may expose a function that an earlier pass took for done.
+    for (size_t count = SIZE_MAX; std::exchange(count, started.size()) != started.size();) {
+      llvm::DenseSet<const Decl *> visited;
+      for (const FunctionDecl *function : program.hostFunctions) startAfterUsers(function, visited);
     }
+    // Any kernel may have a launch in what is left.
+    if (llvm::any_of(program.hostFunctions, [&](const FunctionDecl *function) { return isPending(function); }))
+      found.exposed.insert_range(program.kernels);
+    if (found.launchesUnknownKernel) found.exposed.insert_range(found.keys);
     if (program.context.getDiagnostics().hasErrorOccurred()) exposeDroppedLaunches();
 
     std::vector<LaunchSite> sites;
     for (auto &[kernel, site] : found.sites) {
       if (!kernel->hasBody()) continue;
-      site.kernelSymbol = symbolOf(kernel);
+      site.kernelSymbol = program.symbolOf(kernel);
       sites.push_back(std::move(site));
     }
     sites = consolidate(std::move(sites));
@@ -56,7 +54,7 @@ public:
     for (const LaunchSite &site : sites) launched.insert(site.kernelSymbol);
     for (const FunctionDecl *kernel : program.kernels) {
       if (!kernel->hasBody()) continue;
-      if (!launched.contains(symbolOf(kernel)) || found.exposed.contains(kernel) ||
+      if (!launched.contains(program.symbolOf(kernel)) || found.exposed.contains(kernel) ||
           program.kernelsUsedOnDevice.contains(kernel))
         sites.push_back(standInFor(kernel));
     }
@@ -66,8 +64,7 @@ public:
 private:
   void start(const FunctionDecl *entry, Origin origin) {
     started.insert(entry);
-    // Choosing it took a look at every function.
-    steps += program.hostFunctions.size() / 2;
+    steps += program.globals.size();
     const uint64_t left = kFileSteps - std::min(kFileSteps, steps);
     steps += Interpreter(program, arch, found, std::clamp(left, kLeastSteps, kEntrySteps)).run(entry, origin);
   }
@@ -75,22 +72,17 @@ private:
   bool isPending(const Decl *declaration) const {
     const auto *function = dyn_cast<FunctionDecl>(declaration);
     return function && program.hostFunctions.contains(function) && program.reachesLaunch(function) &&
-           !started.contains(function) && (!found.followed.contains(function) || found.exposed.contains(function));
+           !started.contains(function) &&
+           (!found.followed.contains(function) || found.exposed.contains(function) || program.isExported(function));
   }
 
   /// Callers come before those they call, so that values flow down.
-  const FunctionDecl *nextEntry() const {
-    const FunctionDecl *inCycle = nullptr;
-    for (const FunctionDecl *function : program.hostFunctions) {
-      if (!isPending(function)) continue;
-      const auto waits = [&](const Decl *user) { return user != function && isPending(user); };
-      // A table of functions, or a virtual function, stands between a function and its callers.
-      if (llvm::none_of(program.usersOf(function),
-                        [&](const Decl *user) { return waits(user) || llvm::any_of(program.usersOf(user), waits); }))
-        return function;
-      if (!inCycle) inCycle = function;
-    }
-    return inCycle;
+  void startAfterUsers(const Decl *declaration, llvm::DenseSet<const Decl *> &visited) {
+    if (!program.reachesLaunch(declaration) || !visited.insert(declaration).second) return;
+    for (const Decl *user : program.usersOf(declaration)) startAfterUsers(user, visited);
+    if (isPending(declaration) && steps <= 2 * kFileSteps)
+      start(cast<FunctionDecl>(declaration),
+            program.isExported(declaration) || !program.hasCaller(declaration) ? Origin::Input : Origin::Untracked);
   }
 
   /// Clang drops some statements that have errors. A launch among them is still in the function's text.
@@ -106,28 +98,19 @@ private:
     }
   }
 
-  const std::string &symbolOf(const FunctionDecl *kernel) {
-    std::string &symbol = symbols[kernel];
-    if (!symbol.empty()) return symbol;
-    if (!mangler->shouldMangleDeclName(kernel)) return symbol = kernel->getNameAsString();
-    llvm::raw_string_ostream stream(symbol);
-    mangler->mangleName(GlobalDecl(kernel->getDefinition(), KernelReferenceKind::Kernel), stream);
-    return symbol;
-  }
-
   LaunchSite standInFor(const FunctionDecl *kernel) {
     using symbolic::symbol;
-    LaunchSite site = invisibleSite(symbolOf(kernel), program.placeOf(kernel->getDefinition()->getLocation()));
-    site.arguments = program.fieldsOf(kernel, [](const ParmVarDecl *, const Member &member, const SymbolInfo &label) {
-      return member.type.kind == ScalarType::Kind::Bool ? symbolic::resize(symbol(1, label), 8) : Term();
+    LaunchSite site = invisibleSite(program.symbolOf(kernel), program.placeOf(kernel->getDefinition()->getLocation()));
+    site.arguments = program.fieldsOf(kernel, [&](const ParmVarDecl *, const Member &member, SymbolInfo label) {
+      if (!program.hasCaller(kernel) && !program.kernelsUsedOnDevice.contains(kernel)) label.origin = Origin::Input;
+      return member.type.kind == ScalarType::Kind::Bool ? symbolic::resize(symbol(1, label), 8)
+                                                        : symbol(member.type.width(), label);
     });
     return site;
   }
 
   Program program;
   const Arch &arch;
-  std::unique_ptr<MangleContext> mangler;
-  std::map<const FunctionDecl *, std::string> symbols;
   Discoveries found;
   llvm::DenseSet<const FunctionDecl *> started;
   uint64_t steps = 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "facts.h"
+#include "floats.h"
 #include "memory.h"
 #include "program.h"
 
@@ -9,6 +11,17 @@
 
 namespace tilecheck::frontend::host {
 
+/// The name of the enumerator that has this value; empty if it is not known.
+llvm::StringRef enumeratorOf(clang::QualType type, const Term &value);
+const clang::FieldDecl *fieldNamed(clang::QualType record, llvm::StringRef name);
+/// Whether a method of PyTorch's tensors changes the shape of the tensor that it is called on.
+bool reshapesInPlace(const clang::NamedDecl *function);
+
+/// Labels of values that have no name in the source.
+inline const SymbolInfo kPointer{"pointer", Origin::Untracked, false, kTypicalPointer}, kOptIn{"the opt-in"};
+/// The most kernels that one pointer is followed to.
+inline constexpr size_t kMaxKernelChoices = 256;
+
 /// What the runs from all of a file's entry functions find together.
 struct Discoveries {
   /// Each with its kernel; LaunchSite::kernelSymbol is not filled in.
@@ -17,6 +30,9 @@ struct Discoveries {
   llvm::DenseSet<const clang::Decl *> followed;
   /// The functions and kernels that may be called from code that was not followed.
   llvm::SetVector<const clang::FunctionDecl *> exposed;
+  /// The kernels whose addresses are keys of a map. They are exposed too if a kernel that is not known is launched.
+  llvm::SetVector<const clang::FunctionDecl *> keys;
+  bool launchesUnknownKernel = false;
 };
 
 /// Follows the host code from one entry function along all its paths at once, with symbols for what it cannot know.
@@ -40,20 +56,40 @@ private:
     PathState paths;
   };
 
+  /// An object whose end runs the user's code.
+  struct Cleanup {
+    Term object;
+    clang::QualType type;
+    /// A variable's scope, or the conditions of the paths that made a temporary.
+    const clang::Stmt *scope = nullptr;
+    std::vector<Term> conditions;
+  };
+
+  /// A loop or a switch, and the number of Frame::destructors when it was entered.
+  struct BreakTarget {
+    const clang::Stmt *statement;
+    size_t destructorCount;
+  };
+
+  struct Call;
+
   struct Frame {
+    const Call *call = nullptr;
     const clang::FunctionDecl *function = nullptr;
     clang::SourceLocation callSite;
     /// The addresses of `*this` and of the result.
     Term self, result;
     llvm::DenseMap<const void *, Term> variables;
-    /// Its variables and temporaries, and those of them that have a destructor to follow.
+    /// Its variables and temporaries.
     std::vector<Term> objects;
-    std::vector<std::pair<Term, const clang::CXXDestructorDecl *>> destructors;
+    /// What to destroy when a scope ends, and when a full expression does.
+    std::vector<Cleanup> destructors, temporaries;
+    const clang::Stmt *scope = nullptr;
     std::vector<Jump> jumps;
-    /// The enclosing loops and switches, the innermost last.
-    std::vector<const clang::Stmt *> breakTargets;
-    /// The labels passed so far that a later goto returns to.
-    llvm::DenseSet<const clang::LabelDecl *> loopHeads;
+    /// The innermost last.
+    std::vector<BreakTarget> breakTargets;
+    /// The labels passed so far that a later goto returns to, with the conditions under which they were.
+    llvm::DenseMap<const clang::LabelDecl *, std::vector<Term>> loopHeads;
   };
 
   /// A call whose operands have been evaluated.
@@ -74,6 +110,20 @@ private:
     const clang::Stmt *conditionVariable = nullptr, *element = nullptr;
   };
 
+  struct Trip {
+    /// The loop's condition on this trip; empty if it has none.
+    Term test;
+    bool isDecided = true;
+  };
+
+  /// What PyTorch knows of a tensor. `shape` and `strides` are the addresses of Hidden objects.
+  struct Tensor {
+    std::string name;
+    Term shape, strides, type;
+    /// The results of its other accessors, by their names.
+    std::map<std::string, Term> attributes;
+  };
+
   /// Where a kernel's argument is. The type is null if it is the parameter's.
   using ArgumentSource = std::function<std::pair<Term, clang::QualType>(unsigned parameter)>;
 
@@ -81,6 +131,7 @@ private:
   /// The address of a glvalue or the value of a scalar. Anything else is built at `destination`, or else in a new
   /// temporary, whose address is returned.
   Term evaluate(const clang::Expr *expression, Term destination = {});
+  Term evaluateFull(const clang::ExprWithCleanups *full, const Term &destination);
   Term evaluateKind(const clang::Expr *expression, const Term &destination);
   Term evaluateConstant(const clang::Expr *expression, const Term &destination);
   Term evaluateName(const clang::ValueDecl *declaration, const clang::Expr *expression);
@@ -98,7 +149,11 @@ private:
   Term combine(const clang::BinaryOperator *binary, clang::QualType type, const Term &left, const Term &right);
   Term advance(const Term &pointer, clang::QualType pointerType, const Term &count, clang::QualType countType,
                bool isBack);
+  Term convertScalar(const Term &value, ScalarType from, ScalarType to);
   Term load(const clang::Expr *place, const Term &address);
+  Term loadScalar(const Term &address, ScalarType type, const SymbolInfo &label);
+  /// A `bool` that was read from unknown memory, as a choice of 0 and 1.
+  Term asBool(const Term &byte);
   void store(const clang::Expr *place, const Term &address, const Term &value);
   /// A result for an expression of which nothing is known.
   Term unknown(const clang::Expr *expression, const Term &destination = {}, Origin origin = Origin::Untracked);
@@ -113,37 +168,51 @@ private:
   void construct(const Term &address, const clang::CXXConstructExpr *construction);
   Term evaluateNew(const clang::CXXNewExpr *allocation);
   void declare(const clang::VarDecl *variable);
+  void initializeStatic(const clang::VarDecl *variable);
   Term addressOfVariable(const clang::VarDecl *variable);
   Term addressOfGlobal(const clang::VarDecl *variable);
   Term addressOfFunction(const clang::FunctionDecl *function);
   const clang::FunctionDecl *functionAt(const Term &address) const;
   void createGlobals(bool isProgramStart);
+  /// And all else that the user's code can reach: the environment, and what has escaped.
   void forgetGlobals();
+
+  // destructors.cpp
+  void destroy(const Term &address, clang::QualType type);
+  /// For `delete`: the object may be of a derived class, and the pointer null.
+  void destroyPointee(const Term &pointer, clang::QualType type);
+  void destroyAtScopeEnd(const Term &address, clang::QualType type);
+  void destroyAtExpressionEnd(const Term &address, clang::QualType type);
+  void destroyFrom(size_t firstDestructor);
+  void destroyTemporariesFrom(size_t first);
 
   // statements.cpp
   void execute(const clang::Stmt *statement);
   void executeScope(const clang::Stmt *statement);
+  void executeKind(const clang::Stmt *statement);
   void executeIf(const clang::IfStmt *branch);
   void executeSwitch(const clang::SwitchStmt *choice);
   void executeReturn(const clang::ReturnStmt *exit);
+  void executeGoto(const clang::GotoStmt *transfer);
   void executeLabel(const clang::LabelStmt *label);
   void executeTry(const clang::CXXTryStmt *attempt);
-  void executeLoop(const Loop &loop);
-  /// Returns whether the loop's condition was decided.
-  bool executeTrip(const Loop &loop);
-  void unroll(const Loop &loop);
-  void summarize(const Loop &loop);
   /// Accounts for each goto into a branch or a loop that was not being followed.
   void finishStrayJumps();
-  void destroyFrom(size_t firstDestructor);
   void jump(Jump::Kind kind, const void *target, PathState paths);
   void land(Jump::Kind kind, const void *target);
-  /// Accounts for code without following it.
-  void skip(const clang::Stmt *statement);
-  void forgetEffects(const clang::Stmt *statement);
-  void skipJumps(const clang::Stmt *statement);
+
+  // loops.cpp
+  void executeLoop(const Loop &loop);
+  /// `given` holds on every trip that passes the test.
+  Trip executeTrip(const Loop &loop, const Term &given = {});
+  void unroll(const Loop &loop);
+  void summarize(const Loop &loop);
+  /// One trip that stands for all, of a loop whose test looks at `counters[0]` alone. If `isExact`, nothing else ends
+  /// it.
+  void executeCountedTrip(const Loop &loop, std::span<const Counter> counters, const Term &test, bool isExact);
 
   // calls.cpp
+  Term makeParameter(const clang::ParmVarDecl *parameter, Origin origin);
   Term evaluateCall(const clang::CallExpr *expression, const Term &destination);
   Term callThroughPointer(Call call, const Term &pointer);
   const clang::FunctionDecl *resolveVirtual(const clang::CXXMethodDecl *method, const Term &self) const;
@@ -152,11 +221,21 @@ private:
   Term follow(const Call &call, const clang::FunctionDecl *definition);
   void bindCaptures(const clang::CXXMethodDecl *callOperator);
   void initializeMembers(const clang::CXXConstructorDecl *constructor);
+
+  // unknown_code.cpp
   Term callUnknown(const Call &call);
   void passToUnknown(const Term &value, const clang::Expr *expression, clang::QualType type, bool mayKeep,
                      Origin origin);
+  /// Accounts for a write of that many bytes through a pointer, of which `expression` is the source text.
+  void overwrite(const Term &pointer, const clang::Expr *expression, const Term &bytes, Origin origin);
+  /// Accounts for the user's functions that library code runs.
+  void runUnseen(llvm::ArrayRef<const clang::FunctionDecl *> hooks);
   void expose(const clang::Decl *declaration);
   void exposeEscapedCode();
+  /// Accounts for code without following it.
+  void skip(const clang::Stmt *statement);
+  void forgetEffects(const clang::Stmt *statement);
+  void skipJumps(const clang::Stmt *statement);
 
   // standard_library.cpp: each returns an empty term if it has no model of the call.
   Term callLibrary(const Call &call);
@@ -166,16 +245,47 @@ private:
   Term makeSmartPointer(const Call &call);
   Term fillVector(const Call &call, clang::QualType element);
 
+  // c_library.cpp
+  Term callC(const Call &call, llvm::StringRef name);
+  Term parseNumber(const Call &call, const Term &text);
+  Term readEnvironment(const Call &call);
+
+  // pytorch.cpp
+  Term callPyTorch(const Call &call);
+  /// The arguments of a call with their expressions, after the object of a method.
+  std::vector<std::pair<Term, const clang::Expr *>> operandsOf(const Call &call) const;
+  Term callTensor(const Call &call, const clang::CXXMethodDecl *method);
+  Term askTensor(const Call &call, llvm::StringRef name, Tensor &tensor);
+  Term callShape(const Call &call, const clang::CXXMethodDecl *method);
+  Term compareShapes(const Term &one, const Term &other);
+  Term makeTensor(const Call &call, llvm::StringRef name);
+  Term makeAccessor(const Call &call, const Term &handle);
+  Term scalarTypeIn(const Term &value, const clang::Expr *expression);
+  Tensor &tensorOf(const Term &handle);
+  /// What `ask` gives for the tensor that the handle holds, on whichever path.
+  Term ofTensor(const Term &handle, llvm::function_ref<Term(Tensor &)> ask);
+  void forgetShape(const Term &tensorAddress);
+
   // cuda_runtime.cpp
   Term callCuda(const Call &call, llvm::StringRef name);
-  void describeDevice(const Call &call, llvm::StringRef name);
+  Term setAttribute(const Call &call);
+  void describeOccupancy(const Call &call, llvm::StringRef name);
+  void copyToSymbol(const Call &call);
+  /// The properties go to `result`: all of them, or else the one with the name of `attribute`.
+  void describeDevice(const Term &result, clang::QualType type, std::optional<llvm::StringRef> attribute = {});
+  Term optInAddressOf(const clang::FunctionDecl *kernel);
+
+  // launches.cpp
   SymbolicDim3 clusterOf(const Term &attributes, const Term &count, clang::QualType attributeType);
   void launchByConfig(const Call &call, llvm::StringRef name);
+  void launchByNode(const Call &call);
   void evaluateLaunch(const clang::CUDAKernelCallExpr *launch);
   LaunchSite siteAt(const clang::Expr *launch, const Term &grid, const Term &block, const Term &bytes);
-  void recordLaunch(const LaunchSite &site, const Term &kernel, const ArgumentSource &argument);
+  /// A launch that `isDeferred` runs later, from a graph.
+  void recordLaunch(const LaunchSite &site, const Term &kernel, const ArgumentSource &argument,
+                    bool isDeferred = false);
+  std::vector<ArgumentField> constantsOf(const clang::FunctionDecl *kernel);
   ArgumentSource argumentArray(const Term &pointers);
-  Term optInOf(const clang::FunctionDecl *kernel);
 
   Frame &frame() { return frames.back(); }
   bool isOutOfSteps() const { return steps >= stepLimit; }
@@ -183,26 +293,42 @@ private:
   Program &program;
   const Arch &arch;
   Discoveries &found;
-  Memory memory;
+  Memory memory{[this](Memory::TypeId outer, Memory::TypeId inner) {
+    return program.contains(static_cast<const clang::Type *>(outer), static_cast<const clang::Type *>(inner));
+  }};
+  Facts facts;
+  Floats floats;
   std::deque<Frame> frames;
   uint64_t &steps = memory.steps;
   uint64_t stepLimit;
   /// Loops are unrolled up to this step.
   uint64_t unrollLimit = UINT64_MAX;
   unsigned nesting = 0;
-  /// Whether unknown code may call back into the user's.
+  bool isWholeProgram = false;
+  /// Whether library code may call back into code of the user's that reaches globals.
   bool hasCallbacks = false;
 
   /// The addresses of globals and functions, and the other way round.
   llvm::DenseMap<const clang::Decl *, Term> addresses;
   symbolic::TermMap<const clang::FunctionDecl *> functions;
-  std::vector<Term> changeableGlobals;
+  std::vector<Term> changeableGlobals, fixedGlobals;
+  /// For each static local that is initialized on its first visit, the address of a byte that says whether it has been.
+  llvm::DenseMap<const clang::VarDecl *, Term> staticGuards;
   llvm::DenseSet<const clang::VarDecl *> exposedGlobals;
   /// The classes of objects that have virtual functions or are held by a std::function.
   symbolic::TermMap<const clang::CXXRecordDecl *> dynamicTypes;
-  /// An object with each kernel's LaunchSite::optInBytes.
-  Term optIns;
+  /// Objects with each kernel's LaunchSite::optInBytes, and with the result of each call of `getenv`.
+  Term optIns, environment;
+  llvm::DenseMap<const clang::FunctionDecl *, uint64_t> optInSlots;
+  std::map<std::string, uint64_t> environmentSlots;
   std::map<std::string_view, Term> typicalProperties;
+  symbolic::TermMap<Term> bools;
+  /// By their addresses: the string literals, and the numbers in strings that come with the program's start.
+  symbolic::TermMap<std::string> literals;
+  symbolic::TermMap<std::map<const clang::Decl *, Term>> numbers;
+  /// By their handles.
+  symbolic::TermMap<Tensor> tensors;
+  symbolic::TermMap<uint64_t> dimensionSlots;
 };
 
 } // namespace tilecheck::frontend::host

@@ -15,11 +15,11 @@ constexpr uint64_t kMaxListLength = 256;
 
 const SymbolInfo kUnnamed{"value"};
 
-bool isConstant(const VarDecl *variable) {
-  const CXXRecordDecl *record = variable->getType()->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
-  if (record && record->hasDefinition() && record->hasMutableFields()) return false;
-  return variable->getType().isConstant(variable->getASTContext()) || variable->getType()->isReferenceType();
-}
+/// The elements of a longer array are not constructed one by one.
+constexpr uint64_t kMaxConstructedElements = 16;
+
+/// Of the byte that says whether a static local has been initialized.
+const SymbolInfo kIsInitialized{"an earlier call", Origin::Untracked, false, 0};
 
 } // namespace
 
@@ -55,8 +55,7 @@ void Interpreter::copy(const Term &target, const Term &source, QualType type) {
   steps += members->size();
   std::vector<Term> values;
   values.reserve(members->size());
-  for (const Member &member : *members)
-    values.push_back(memory.load(source + member.offset, member.type.bytes, member.label));
+  for (const Member &member : *members) values.push_back(loadScalar(source + member.offset, member.type, member.label));
   for (const auto &[member, value] : llvm::zip(*members, values))
     memory.store(target + member.offset, value, member.label);
 }
@@ -77,11 +76,18 @@ void Interpreter::initializeList(const Term &address, const InitListExpr *list) 
     for (const CXXBaseSpecifier &base : record->bases())
       initialize(address + program.offsetOfBase(record, base.getType()->getAsCXXRecordDecl()), base.getType(),
                  list->getInit(index++), kUnnamed);
-    for (const FieldDecl *field : record->fields())
-      initialize(address + program.offsetOf(field), field->getType(), list->getInit(index++), program.labelOf(field));
+    for (const FieldDecl *field : record->fields()) {
+      const Expr *value = list->getInit(index++);
+      // In a member's default, `this` is the new object.
+      const Term self = frame().self;
+      if (isa<CXXDefaultInitExpr>(value)) frame().self = address;
+      initialize(address + program.offsetOf(field), field->getType(), value, program.labelOf(field));
+      frame().self = self;
+    }
   } else {
     for (const Expr *value : list->inits())
       if (value && !isa<IntegerLiteral, FloatingLiteral>(value->IgnoreParenCasts())) memory.escape(evaluate(value));
+    if (list->hasArrayFiller() && containsAny<CXXConstructExpr>(list->getArrayFiller())) skip(list->getArrayFiller());
     memory.forget(address, program.sizeOf(type));
   }
 }
@@ -96,8 +102,13 @@ void Interpreter::construct(const Term &address, const CXXConstructExpr *constru
   const QualType type = construction->getType();
   if (construction->requiresZeroInitialization()) zero(address, type);
   if (constructor->isTrivial() && constructor->isDefaultConstructor()) return;
-  if (type->isArrayType()) return memory.forget(address, program.sizeOf(type));
-  if (constructor->isTrivial() && constructor->isCopyOrMoveConstructor())
+  const uint64_t size = program.sizeOf(constructor->getFunctionObjectParameterType());
+  const uint64_t count = type->isArrayType() && size != 0 ? program.sizeOf(type) / size : 1;
+  if (count == 0 || count > kMaxConstructedElements) {
+    if (!program.hooksOf(type).empty()) skip(construction);
+    return memory.forget(address, program.sizeOf(type));
+  }
+  if (constructor->isTrivial() && constructor->isCopyOrMoveConstructor() && !isTensor(type))
     return copy(address, evaluate(construction->getArg(0)), type);
 
   Call call{.expression = construction, .callee = constructor, .self = address, .destination = address};
@@ -105,8 +116,12 @@ void Interpreter::construct(const Term &address, const CXXConstructExpr *constru
     call.argumentExpressions.push_back(argument);
     call.arguments.push_back(evaluate(argument));
   }
-  dispatch(call);
-  if (constructor->getParent()->isPolymorphic() && address.value()) dynamicTypes[address] = constructor->getParent();
+  for (uint64_t index = 0; index < count; ++index) {
+    call.self = call.destination = address + index * size;
+    dispatch(call);
+    if (constructor->getParent()->isPolymorphic() && address.value())
+      dynamicTypes[call.self] = constructor->getParent();
+  }
 }
 
 Term Interpreter::evaluateNew(const CXXNewExpr *allocation) {
@@ -123,28 +138,40 @@ Term Interpreter::evaluateNew(const CXXNewExpr *allocation) {
 
 void Interpreter::declare(const VarDecl *variable) {
   const Expr *value = variable->getInit();
-  if (variable->hasGlobalStorage()) {
-    // A static variable's initializer runs on some visit, and which one is not tracked.
-    if (value && !variable->hasConstantInitialization()) {
-      PathState later = memory.state.split(symbol(1, {"first call"}));
-      memory.escape(evaluate(value));
-      memory.join(std::move(later));
-    }
-    return;
-  }
+  if (variable->hasGlobalStorage()) return initializeStatic(variable);
   if (value) program.nameAfter(value, variable->getNameAsString());
   const bool bindsReference = value && variable->getType()->isReferenceType() && value->isGLValue();
   const Term address = bindsReference ? evaluate(value) : temporary();
   frame().variables[variable] = address;
   if (value && !bindsReference) initialize(address, variable->getType(), value, program.labelOf(variable));
 
-  const CXXRecordDecl *record = variable->getType()->getAsCXXRecordDecl();
-  const CXXDestructorDecl *destructor = record && record->hasDefinition() ? record->getDestructor() : nullptr;
-  if (destructor && destructor->isUserProvided() && !program.isLibrary(destructor) && !variable->isNRVOVariable())
-    frame().destructors.emplace_back(address, destructor);
+  if (!variable->isNRVOVariable()) destroyAtScopeEnd(address, variable->getType());
   if (const auto *decomposition = dyn_cast<DecompositionDecl>(variable))
     for (const BindingDecl *binding : decomposition->bindings())
       if (const VarDecl *holder = binding->getHoldingVar()) declare(holder);
+}
+
+void Interpreter::initializeStatic(const VarDecl *variable) {
+  const Expr *value = variable->getInit();
+  if (!value || variable->hasConstantInitialization()) return;
+  program.nameAfter(value, variable->getNameAsString());
+  // If nothing that it reads can differ between visits, it is the same whichever was the first.
+  bool isRepeatable = isConstant(variable) && !containsAny<CXXThisExpr>(value);
+  forEachUse(value, [&](const Decl *used, bool) {
+    const auto *other = dyn_cast<VarDecl>(used);
+    isRepeatable &= other ? other->isUsableInConstantExpressions(program.context)
+                          : isa<FunctionDecl>(used) && !program.reachesGlobals(used);
+  });
+  const Term guard = staticGuards.lookup(variable->getCanonicalDecl());
+  PathState later = memory.state.split(isRepeatable ? truth(true)
+                                       : guard      ? equal(asBool(memory.load(guard, 1, kIsInitialized)), 0)
+                                                    : ~symbol(1, kIsInitialized));
+  if (guard)
+    initialize(addresses.lookup(variable->getCanonicalDecl()), variable->getType(), value, program.labelOf(variable));
+  else
+    memory.escape(evaluate(value));
+  memory.join(std::move(later));
+  if (guard) memory.store(guard, constant(8, 1), kIsInitialized);
 }
 
 Term Interpreter::addressOfVariable(const VarDecl *variable) {
@@ -183,13 +210,20 @@ void Interpreter::createGlobals(bool isProgramStart) {
   std::vector<const VarDecl *> created;
   for (const VarDecl *global : program.globals) {
     const VarDecl *definition = global->getDefinition();
-    const bool isOnDevice = global->hasAttr<CUDADeviceAttr>() && !isConstant(global);
     if (global->getType()->isReferenceType() ||
         (isConstant(global) && definition && definition->hasConstantInitialization()))
       continue;
-    addresses[global] = memory.allocate(isOnDevice ? Memory::Kind::Device : Memory::Kind::Variable);
-    const bool mayChange = !isConstant(global) && (program.isWritten(global) || global->isExternallyVisible());
-    if (mayChange) changeableGlobals.push_back(addresses[global]);
+    const Term address = addresses[global] = memory.allocate();
+    const bool isOnDevice = global->getMostRecentDecl()->hasAttr<CUDADeviceAttr>() && !isConstant(global);
+    if (isOnDevice) memory.lend(address);
+    const bool mayChange = isOnDevice || isDeviceConstant(global) ||
+                           (!isConstant(global) && (program.isWritten(global) || global->isExternallyVisible()));
+    (mayChange ? changeableGlobals : fixedGlobals).push_back(address);
+    if (mayChange) memory.makeGlobal(address, program.aliasTypeOf(global->getType()));
+    if (global->isStaticLocal() && global->getInit() && !global->hasConstantInitialization()) {
+      const Term guard = staticGuards[global] = changeableGlobals.emplace_back(memory.allocate());
+      if (isProgramStart) memory.store(guard, constant(8, 0), kIsInitialized);
+    }
     const bool startsKnown = definition && (!definition->getInit() || definition->hasConstantInitialization());
     if (definition && (startsKnown ? isProgramStart || !mayChange : isProgramStart && !global->isStaticLocal()))
       created.push_back(definition);
@@ -206,8 +240,11 @@ void Interpreter::createGlobals(bool isProgramStart) {
 }
 
 void Interpreter::forgetGlobals() {
-  for (const Term &global : changeableGlobals) memory.forget(global);
-  steps += changeableGlobals.size();
+  for (const Term &global : changeableGlobals) memory.forgetAlone(global);
+  for (const Term &global : fixedGlobals) memory.escapeContents(global);
+  if (!environmentSlots.empty()) memory.forget(environment);
+  memory.forgetEscaped();
+  steps += changeableGlobals.size() + fixedGlobals.size() / 4;
 }
 
 Term Interpreter::addressOfFunction(const FunctionDecl *function) {

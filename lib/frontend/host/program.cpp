@@ -1,14 +1,13 @@
 #include "program.h"
 
 #include "source_place.h"
-#include "tilecheck/symbolic/build.h"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
 #include <clang/AST/DeclFriend.h>
-#include <clang/AST/RecordLayout.h>
+#include <clang/AST/GlobalDecl.h>
+#include <clang/AST/Mangle.h>
 #include <clang/Basic/SourceManager.h>
-#include <fmt/format.h>
 
 namespace tilecheck::frontend::host {
 
@@ -16,8 +15,6 @@ using namespace clang;
 
 namespace {
 
-/// Enough for 4 KiB of kernel parameters.
-constexpr size_t kMaxMembers = 1024;
 constexpr size_t kMaxLabelLength = 40;
 
 using UseVisitor = llvm::function_ref<void(const Decl *, bool)>;
@@ -29,8 +26,20 @@ void visitOwnUses(const Stmt *statement, bool isRead, UseVisitor visit) {
   const auto use = [&](const Decl *used) {
     if (used && isa<FunctionDecl, VarDecl, BindingDecl>(used)) visit(used->getCanonicalDecl(), isRead);
   };
+  const auto useDestructor = [&](QualType type) {
+    const CXXRecordDecl *record = type.isNull() ? nullptr : type->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+    if (record && record->hasDefinition() && !record->hasTrivialDestructor()) use(record->getDestructor());
+  };
+  if (isa<CXXConstructExpr, InitListExpr, CXXBindTemporaryExpr>(statement))
+    useDestructor(cast<Expr>(statement)->getType());
   if (const auto *name = dyn_cast<DeclRefExpr>(statement))
     use(name->getDecl());
+  else if (const auto *deletion = dyn_cast<CXXDeleteExpr>(statement))
+    useDestructor(deletion->getDestroyedType());
+  else if (const auto *inherited = dyn_cast<CXXInheritedCtorInitExpr>(statement))
+    use(inherited->getConstructor());
+  else if (const auto *loop = dyn_cast<ArrayInitLoopExpr>(statement))
+    visitUses(loop->getCommonExpr()->getSourceExpr(), false, visit);
   else if (const auto *member = dyn_cast<MemberExpr>(statement))
     use(member->getMemberDecl());
   else if (const auto *construction = dyn_cast<CXXConstructExpr>(statement))
@@ -89,12 +98,32 @@ std::vector<const FunctionDecl *> callOperatorsOf(const CXXRecordDecl *record) {
 
 bool isKernel(const Decl *declaration) { return declaration->getMostRecentDecl()->hasAttr<CUDAGlobalAttr>(); }
 
-Program::Program(ASTContext &context) : context(context) {
+bool isInPyTorch(const Decl *declaration) {
+  StringRef outermost;
+  for (const DeclContext *scope = declaration->getDeclContext(); scope; scope = scope->getParent())
+    if (const auto *space = dyn_cast<NamespaceDecl>(scope)) outermost = nameOf(space);
+  return isAnyOf(outermost, {"at", "c10", "torch", "caffe2"});
+}
+
+bool isConstant(const VarDecl *variable) {
+  const CXXRecordDecl *record = variable->getType()->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+  if (record && record->hasDefinition() && record->hasMutableFields()) return false;
+  return variable->getType().isConstant(variable->getASTContext()) || variable->getType()->isReferenceType();
+}
+
+bool isDeviceConstant(const VarDecl *variable) {
+  return variable->getMostRecentDecl()->hasAttr<CUDAConstantAttr>() && !isConstant(variable);
+}
+
+Program::Program(ASTContext &context) : context(context), mangler(context.createMangleContext()) {
   // Without loading: a precompiled header holds only libraries.
   for (const Decl *declaration : context.getTranslationUnitDecl()->noload_decls()) scan(declaration);
   addUsersOf(launchers);
   addUsersOf(optInSetters);
+  addUsersOf(globalUsers);
 }
+
+Program::~Program() = default;
 
 bool Program::isLibrary(const Decl *declaration) const {
   const SourceManager &sources = context.getSourceManager();
@@ -132,8 +161,17 @@ void Program::addFunction(const FunctionDecl *function) {
     launchers.insert(function);
     kernels.insert(function);
   }
+  if (const auto *destructor = dyn_cast<CXXDestructorDecl>(function)) {
+    for (const FunctionDecl *hook : hooksOf(destructor->getFunctionObjectParameterType())) {
+      if (hook == function || !isa<CXXDestructorDecl>(hook)) continue;
+      users[hook].push_back(function);
+      addFunction(hook);
+    }
+  }
   const FunctionDecl *definition = nullptr;
-  if (!function->hasBody(definition) || isLibrary(definition)) return;
+  if (!function->hasBody(definition) && !isLibrary(function) && !isKernel(function) && !function->isDefaulted())
+    globalUsers.insert(function);
+  if (!definition || !definition->hasBody() || isLibrary(definition)) return;
   const bool isOnDevice =
       isKernel(function) || (definition->hasAttr<CUDADeviceAttr>() && !definition->hasAttr<CUDAHostAttr>());
   if (!isOnDevice) hostFunctions.insert(function);
@@ -156,6 +194,7 @@ void Program::addGlobal(const VarDecl *global) {
   if (global->hasAttr<CUDASharedAttr>()) return;
   addUses(global, global->getAnyInitializer(), false);
   globals.insert(global);
+  hasDeviceConstants |= isDeviceConstant(global);
 }
 
 void Program::addUses(const Decl *user, const Stmt *code, bool isOnDevice) {
@@ -170,6 +209,8 @@ void Program::addUses(const Decl *user, const Stmt *code, bool isOnDevice) {
     if (!function && (!variable || !variable->hasGlobalStorage())) return;
     users[used].push_back(user);
     if (variable && !isRead) written.insert(variable);
+    if (variable && !isLibrary(variable) && !(isConstant(variable) && variable->getType()->isArithmeticType()))
+      globalUsers.insert(user);
     function ? addFunction(function) : addGlobal(variable);
   });
 }
@@ -180,8 +221,13 @@ void Program::noteCalls(const Decl *user, const Stmt *code) {
   if (isa<CUDAKernelCallExpr>(code)) launchers.insert(user);
   const auto *call = dyn_cast<CallExpr>(code);
   const FunctionDecl *callee = call ? call->getDirectCallee() : nullptr;
+  if (call && !callee) globalUsers.insert(user);
   if (!callee || !callee->getIdentifier() || call->getNumArgs() == 0) return;
   if (callee->getName().starts_with("cudaLaunch")) launchers.insert(user);
+  capturesStreams |= callee->getName().starts_with("cudaStreamBeginCapture");
+  if (isLibrary(callee) && isAnyOf(callee->getName(), {"def", "def_static", "impl"}))
+    for (const Expr *argument : call->arguments())
+      forEachUse(argument, [&](const Decl *used, bool) { exported.insert(used); });
   if (callee->getName() != "cudaFuncSetAttribute" || call->isTypeDependent()) return;
   optInSetters.insert(user);
   const Expr *target = call->getArg(0)->IgnoreParenCasts();
@@ -202,6 +248,44 @@ void Program::addUsersOf(llvm::DenseSet<const Decl *> &set) const {
   }
 }
 
+bool Program::hasCaller(const Decl *function) const {
+  return llvm::any_of(usersOf(function), [&](const Decl *user) {
+    return user != function && (!llvm::is_contained(overridersOf(user), function) || hasCaller(user));
+  });
+}
+
+const std::vector<const VarDecl *> &Program::constantsOf(const FunctionDecl *kernel) {
+  const auto [entry, isNew] = kernelConstants.try_emplace(kernel);
+  if (!isNew) return entry->second;
+  llvm::SetVector<const Decl *> reached;
+  reached.insert(kernel);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    if (const auto *variable = dyn_cast<VarDecl>(reached[next]); variable && isDeviceConstant(variable))
+      entry->second.push_back(variable);
+    if (isa<FunctionDecl>(reached[next]) && !isLibrary(reached[next]))
+      forEachUse(reached[next]->getBody(), [&](const Decl *used, bool) { reached.insert(used); });
+  }
+  return entry->second;
+}
+
+const std::string &Program::symbolOf(const ValueDecl *declaration) {
+  std::string &symbol = symbols[declaration];
+  if (!symbol.empty()) return symbol;
+  if (!mangler->shouldMangleDeclName(declaration)) return symbol = declaration->getNameAsString();
+  GlobalDecl global;
+  if (const auto *constructor = dyn_cast<CXXConstructorDecl>(declaration))
+    global = GlobalDecl(constructor, Ctor_Complete);
+  else if (const auto *destructor = dyn_cast<CXXDestructorDecl>(declaration))
+    global = GlobalDecl(destructor, Dtor_Complete);
+  else if (const auto *function = dyn_cast<FunctionDecl>(declaration); function && isKernel(function))
+    global = GlobalDecl(function->getMostRecentDecl(), KernelReferenceKind::Kernel);
+  else
+    global = function ? GlobalDecl(function) : GlobalDecl(cast<VarDecl>(declaration));
+  llvm::raw_string_ostream stream(symbol);
+  mangler->mangleName(global, stream);
+  return symbol;
+}
+
 bool Program::reachesLaunch(const Stmt *statement) {
   const auto [entry, isNew] = launchingStatements.try_emplace(statement, false);
   if (isNew) {
@@ -213,92 +297,6 @@ bool Program::reachesLaunch(const Stmt *statement) {
     });
   }
   return entry->second;
-}
-
-std::optional<ScalarType> Program::scalarTypeOf(QualType type) const {
-  using Kind = ScalarType::Kind;
-  if (type.isNull() || type->isDependentType()) return std::nullopt;
-  if (type->isPointerType() || type->isReferenceType() || type->isNullPtrType()) return ScalarType{Kind::Pointer, 8};
-  if (type->isBooleanType()) return ScalarType{Kind::Bool, 1};
-  if (type->isSpecificBuiltinType(BuiltinType::Float)) return ScalarType{Kind::Float, 4};
-  if (type->isSpecificBuiltinType(BuiltinType::Double)) return ScalarType{Kind::Float, 8};
-  if (!type->isIntegralOrEnumerationType() || type->isBitIntType() || sizeOf(type) > 8) return std::nullopt;
-  return ScalarType{type->isSignedIntegerOrEnumerationType() ? Kind::Signed : Kind::Unsigned, unsigned(sizeOf(type))};
-}
-
-uint64_t Program::sizeOf(QualType type) const {
-  if (type.isNull() || type->isDependentType() || type->isIncompleteType() || type->isFunctionType() ||
-      type->isPlaceholderType() || type->isUndeducedType() || !type->isConstantSizeType())
-    return 0;
-  const RecordDecl *record = type->getBaseElementTypeUnsafe()->getAsRecordDecl();
-  return record && record->isInvalidDecl() ? 0 : context.getTypeSizeInChars(type).getQuantity();
-}
-
-uint64_t Program::offsetOf(const FieldDecl *field) const {
-  return field->getParent()->isInvalidDecl() ? 0 : context.getFieldOffset(field) / 8;
-}
-
-uint64_t Program::offsetOfBase(const CXXRecordDecl *derived, const CXXRecordDecl *base) const {
-  return derived->isInvalidDecl() ? 0 : context.getASTRecordLayout(derived).getBaseClassOffset(base).getQuantity();
-}
-
-bool Program::addMembers(QualType type, const std::string &path, uint64_t offset, std::vector<Member> &members) const {
-  const uint64_t size = sizeOf(type);
-  const CXXRecordDecl *record = type->getAsCXXRecordDecl();
-  if (const auto scalar = scalarTypeOf(type)) {
-    members.push_back({path, offset, *scalar, makeLabel(path.substr(path.starts_with('.') ? 1 : 0), type)});
-  } else if (size == 0) {
-    return type->isArrayType();
-  } else if (const ConstantArrayType *array = context.getAsConstantArrayType(type)) {
-    const uint64_t stride = sizeOf(array->getElementType());
-    for (uint64_t index = 0; index < array->getZExtSize(); ++index)
-      if (!addMembers(array->getElementType(), fmt::format("{}[{}]", path, index), offset + index * stride, members))
-        return false;
-  } else if (record && !record->isUnion() && record->getNumVBases() == 0 &&
-             llvm::none_of(record->fields(), std::mem_fn(&FieldDecl::isBitField))) {
-    for (const CXXBaseSpecifier &base : record->bases())
-      if (!addMembers(base.getType(), path, offset + offsetOfBase(record, base.getType()->getAsCXXRecordDecl()),
-                      members))
-        return false;
-    for (const FieldDecl *field : record->fields()) {
-      const std::string name =
-          field->getIdentifier() ? field->getNameAsString() : fmt::to_string(field->getFieldIndex());
-      if (!addMembers(field->getType(), fmt::format("{}.{}", path, name), offset + offsetOf(field), members))
-        return false;
-    }
-  } else {
-    const unsigned piece = size % 4 == 0 ? 4 : 1;
-    for (uint64_t byte = 0; byte < size && members.size() <= kMaxMembers; byte += piece)
-      members.push_back({fmt::format("{}@{}", path, byte), offset + byte, {ScalarType::Kind::Unsigned, piece}, {path}});
-  }
-  return members.size() <= kMaxMembers;
-}
-
-const std::vector<Member> *Program::membersOf(QualType type) {
-  const auto [entry, isNew] = layouts.try_emplace(type.getCanonicalType().getTypePtr());
-  if (std::vector<Member> members; isNew && addMembers(type, "", 0, members)) entry->second = std::move(members);
-  return entry->second ? &*entry->second : nullptr;
-}
-
-std::vector<ArgumentField> Program::fieldsOf(const FunctionDecl *kernel, ValueOf valueOf) {
-  using Kind = ArgumentField::Kind;
-  std::vector<ArgumentField> fields;
-  for (const ParmVarDecl *parameter : (kernel->getDefinition() ? kernel->getDefinition() : kernel)->parameters()) {
-    const std::vector<Member> *members = membersOf(parameter->getType());
-    if (!members) continue;
-    const unsigned index = parameter->getFunctionScopeIndex();
-    for (const Member &member : *members) {
-      symbolic::SymbolInfo label = member.label;
-      label.name =
-          (parameter->getIdentifier() ? parameter->getNameAsString() : fmt::format("#{}", index + 1)) + member.path;
-      symbolic::Term value = valueOf(parameter, member, label);
-      if (!value) value = symbolic::symbol(member.type.width(), label);
-      const Kind kind = member.type.isPointer() ? Kind::Pointer : member.type.isFloat() ? Kind::Float : Kind::Integer;
-      fields.push_back({label.name, kind, index, uint32_t(member.offset), member.type.bytes,
-                        kind == Kind::Pointer ? ~symbolic::equal(value, 0) : value});
-    }
-  }
-  return fields;
 }
 
 Place Program::placeOf(SourceLocation location) const {

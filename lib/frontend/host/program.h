@@ -7,6 +7,10 @@
 
 #include <map>
 
+namespace clang {
+class MangleContext;
+} // namespace clang
+
 namespace tilecheck::frontend::host {
 
 /// Stands for a pointer that is not null.
@@ -15,6 +19,25 @@ inline constexpr uint64_t kTypicalPointer = 1 << 20;
 inline bool isAnyOf(llvm::StringRef name, std::initializer_list<llvm::StringRef> names) {
   return llvm::is_contained(names, name);
 }
+
+/// Empty for null, and for what has no plain name, as an operator.
+inline llvm::StringRef nameOf(const clang::NamedDecl *declaration) {
+  return declaration && declaration->getIdentifier() ? declaration->getName() : "";
+}
+inline llvm::StringRef classNameOf(const clang::FunctionDecl *function) {
+  return nameOf(llvm::dyn_cast<clang::CXXRecordDecl>(function->getDeclContext()));
+}
+/// Whether a class of the standard library is a string or a stream.
+inline bool isText(llvm::StringRef className) {
+  return className.starts_with("basic_") || className.ends_with("ios_base");
+}
+/// Whether it is declared in one of PyTorch's namespaces.
+bool isInPyTorch(const clang::Decl *declaration);
+bool isTensor(clang::QualType type);
+/// A `__constant__` variable that the host can set.
+bool isDeviceConstant(const clang::VarDecl *variable);
+/// Whether nothing can change it once it is initialized.
+bool isConstant(const clang::VarDecl *variable);
 
 /// One scalar inside a type. What has no scalars of its own, such as a union, is cut into unsigned pieces.
 struct Member {
@@ -29,6 +52,10 @@ struct Member {
 /// Calls `visit` for each function and variable that a statement names, and says whether it only reads it.
 /// A lambda counts as its call operator and its captures. Functions and variables are given in canonical form.
 void forEachUse(const clang::Stmt *statement, llvm::function_ref<void(const clang::Decl *, bool isRead)> visit);
+/// Whether a statement is or holds one of these kinds.
+template <class... Kinds> bool containsAny(const clang::Stmt *statement) {
+  return statement && (llvm::isa<Kinds...>(statement) || llvm::any_of(statement->children(), containsAny<Kinds...>));
+}
 /// The call operators of a class, instantiations included.
 std::vector<const clang::FunctionDecl *> callOperatorsOf(const clang::CXXRecordDecl *record);
 bool isKernel(const clang::Decl *declaration);
@@ -38,6 +65,7 @@ bool isKernel(const clang::Decl *declaration);
 class Program {
 public:
   explicit Program(clang::ASTContext &context);
+  ~Program();
 
   clang::ASTContext &context;
   /// These three hold the user's own, in source order; `kernels` also has those of libraries that the user names.
@@ -45,6 +73,9 @@ public:
   llvm::SetVector<const clang::VarDecl *> globals;
   /// The kernels that device code names.
   llvm::SetVector<const clang::FunctionDecl *> kernelsUsedOnDevice;
+  /// Whether launches may be recorded in a graph, and run later.
+  bool capturesStreams = false;
+  bool hasDeviceConstants = false;
 
   bool isLibrary(const clang::Decl *declaration) const;
   /// Whether it launches or names a kernel, itself or through what it uses.
@@ -53,11 +84,22 @@ public:
   bool reachesOptIn(const clang::Decl *declaration) const { return optInSetters.contains(declaration); }
   /// Whether any call of cudaFuncSetAttribute may be for this kernel.
   bool mayOptIn(const clang::FunctionDecl *kernel) const { return optsInByPointer || optedIn.contains(kernel); }
+  /// Whether it may name a global that can change, itself or through what it calls.
+  bool reachesGlobals(const clang::Decl *function) const { return globalUsers.contains(function); }
+  /// Whether it is registered for calls from Python.
+  bool isExported(const clang::Decl *function) const { return exported.contains(function); }
+  /// Whether other code of the file names it, or names a virtual function that it overrides.
+  bool hasCaller(const clang::Decl *function) const;
+  /// The `__constant__` variables that a kernel or its callees name.
+  const std::vector<const clang::VarDecl *> &constantsOf(const clang::FunctionDecl *kernel);
+  /// The mangled name of a function or a global; for a kernel, that on the device.
+  const std::string &symbolOf(const clang::ValueDecl *declaration);
   bool isWritten(const clang::VarDecl *global) const { return written.contains(global); }
   /// The functions and globals that name it. A virtual function counts as naming those that override it.
   std::vector<const clang::Decl *> usersOf(const clang::Decl *declaration) const { return users.lookup(declaration); }
   std::vector<const clang::Decl *> overridersOf(const clang::Decl *method) const { return overriders.lookup(method); }
 
+  // types.cpp
   std::optional<ScalarType> scalarTypeOf(clang::QualType type) const;
   /// 0 if it has no fixed size.
   uint64_t sizeOf(clang::QualType type) const;
@@ -69,8 +111,17 @@ public:
   using ValueOf =
       llvm::function_ref<symbolic::Term(const clang::ParmVarDecl *, const Member &, const symbolic::SymbolInfo &)>;
   std::vector<ArgumentField> fieldsOf(const clang::FunctionDecl *kernel, ValueOf valueOf);
-  Place placeOf(clang::SourceLocation location) const;
+  /// Null for a type whose objects may lie inside any other, as `char`.
+  const clang::Type *aliasTypeOf(clang::QualType type) const;
+  bool contains(const clang::Type *outer, const clang::Type *inner);
+  /// The user's functions that a library template can run unasked on an object of the type or on its parts:
+  /// constructors, destructors and operators.
+  const std::vector<const clang::FunctionDecl *> &hooksOf(clang::QualType type);
+  /// The same for all the template arguments of a function and its class.
+  std::vector<const clang::FunctionDecl *> hooksOf(const clang::FunctionDecl *function);
+  bool hasUserDestructor(clang::QualType type);
 
+  Place placeOf(clang::SourceLocation location) const;
   /// What to call the value of an expression or variable where it is not known. It lives as long as the program.
   const symbolic::SymbolInfo &labelOf(const clang::Expr *expression);
   const symbolic::SymbolInfo &labelOf(const clang::ValueDecl *variable);
@@ -85,14 +136,20 @@ private:
   void noteCalls(const clang::Decl *user, const clang::Stmt *code);
   void addUsersOf(llvm::DenseSet<const clang::Decl *> &set) const;
   bool addMembers(clang::QualType type, const std::string &path, uint64_t offset, std::vector<Member> &members) const;
+  void addHooks(llvm::ArrayRef<clang::TemplateArgument> arguments, llvm::SetVector<const clang::FunctionDecl *> &found);
   symbolic::SymbolInfo makeLabel(std::string name, clang::QualType type) const;
 
-  llvm::DenseSet<const clang::Decl *> scanned, launchers, optInSetters, optedIn, written;
+  llvm::DenseSet<const clang::Decl *> scanned, launchers, optInSetters, optedIn, written, globalUsers, exported;
   bool optsInByPointer = false;
   llvm::DenseMap<const clang::Decl *, std::vector<const clang::Decl *>> users, overriders;
   llvm::DenseMap<const clang::Stmt *, bool> launchingStatements;
   std::map<const void *, std::optional<std::vector<Member>>> layouts;
   std::map<const void *, symbolic::SymbolInfo> labels;
+  std::map<const void *, std::vector<const clang::FunctionDecl *>> hooks;
+  std::map<std::pair<const void *, const void *>, bool> containments;
+  std::map<const void *, std::vector<const clang::VarDecl *>> kernelConstants;
+  std::map<const void *, std::string> symbols;
+  std::unique_ptr<clang::MangleContext> mangler;
 };
 
 } // namespace tilecheck::frontend::host

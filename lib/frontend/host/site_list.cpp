@@ -12,6 +12,21 @@ using namespace symbolic;
 
 namespace {
 
+bool isImpossible(const LaunchSite &site) {
+  return std::ranges::any_of(site.conditions, [](const Term &condition) { return condition.is(0); });
+}
+
+/// Drops the choices of ways around lost values that have nothing to do with the launch. They only cost the solver
+/// time.
+void dropDetours(LaunchSite &site) {
+  const std::vector<Term> related = relatedTo(site.values(), site.conditions);
+  const TermSet kept(related.begin(), related.end());
+  std::erase_if(site.conditions, [&](const Term &condition) {
+    const auto isLost = [](const Term &symbol) { return symbol.info().origin == Origin::Untracked; };
+    return condition.op() == Op::Or && !kept.contains(condition) && std::ranges::any_of(symbolsOf(condition), isLost);
+  });
+}
+
 /// Weakens `conditions` so that they also hold where `others` do.
 void admit(std::vector<Term> &conditions, const std::vector<Term> &others) {
   const TermSet own(conditions.begin(), conditions.end()), foreign(others.begin(), others.end());
@@ -23,27 +38,99 @@ void admit(std::vector<Term> &conditions, const std::vector<Term> &others) {
   conditions = conjunctsOf(common);
 }
 
+bool isFree(const Term &term) {
+  return term.op() == Op::Symbol && term.info().origin == Origin::Input && !term.info().typical;
+}
+
+const Term &withoutConversions(const Term &term) {
+  return term.operands().size() == 1 ? withoutConversions(term[0]) : term;
+}
+
+Term narrowSymbolFor(const Term &wide) { return symbol(32, wide.info()); }
+
+/// Gives one symbol to free values that the host checks to be equal, as the sizes of two tensors.
+void mergeEqualInputs(LaunchSite &site) {
+  for (size_t index = 0; index < site.conditions.size(); ++index) {
+    const Term condition = site.conditions[index];
+    if (condition.op() != Op::Equal) continue;
+    for (const size_t side : {0, 1}) {
+      const Term &input = condition[side], &other = condition[1 - side], &root = withoutConversions(other);
+      if (!isFree(input) || !isFree(root)) continue;
+      // A size that equals its own conversion to `int` is an `int`.
+      const bool fitsInt =
+          root == input && other.op() == Op::SignExtend && other[0].width() == 32 && other[0][0] == input;
+      if (root == input && !fitsInt) continue;
+      rewrite(site, Substitution({{input, fitsInt ? resize(narrowSymbolFor(input), 64, true) : other}}));
+      // What came before may have been simplified away.
+      index = SIZE_MAX;
+      break;
+    }
+  }
+}
+
+/// Where only the low half of a wide input is ever used, as after `int n = x.size(0)`, that half is the input.
+void narrowInputs(LaunchSite &site) {
+  const auto signedInput = [](const Term &condition) {
+    const bool testsSign = condition.op() == Op::Xor && condition[0].op() == Op::SLess && condition[0][1].is(0);
+    return testsSign && isFree(condition[0][0]) && condition[0][0].width() == 64 ? condition[0][0] : Term();
+  };
+  std::vector<Term> terms = site.values();
+  TermSet usedWhole(terms.begin(), terms.end());
+  std::ranges::copy_if(site.conditions, std::back_inserter(terms), [&](const Term &one) { return !signedInput(one); });
+  forEachSubterm(terms, [&](const Term &part) {
+    if (part.op() != Op::Truncate || part.width() > 32)
+      usedWhole.insert(part.operands().begin(), part.operands().end());
+  });
+  TermMap<Term> narrowed;
+  for (const Term &input : symbolsOf(terms))
+    if (isFree(input) && input.width() == 64 && !usedWhole.contains(input))
+      narrowed[input] = resize(narrowSymbolFor(input), 64);
+  // The sign of the whole says nothing of the half.
+  std::erase_if(site.conditions,
+                [&](const Term &one) { return signedInput(one) && narrowed.contains(signedInput(one)); });
+  if (!narrowed.empty()) rewrite(site, Substitution(std::move(narrowed)));
+}
+
 } // namespace
+
+void rewrite(LaunchSite &site, Substitution substitution) {
+  site.forEachValue([&](Term &value) { value = substitution(value); });
+  for (Term &condition : site.conditions) condition = substitution(condition);
+  site.conditions = conjunctsOf(site.conditions);
+}
 
 std::vector<LaunchSite> consolidate(std::vector<LaunchSite> sites) {
   std::vector<LaunchSite> distinct;
-  std::map<std::pair<std::string, Place>, std::vector<size_t>> byPlace;
+  std::vector<std::vector<Term>> distinctValues;
+  std::map<std::string, std::vector<size_t>> byKernel;
   for (LaunchSite &site : sites) {
     site.conditions = conjunctsOf(site.conditions);
-    if (std::ranges::any_of(site.conditions, [](const Term &condition) { return condition.is(0); })) continue;
+    if (isImpossible(site)) continue;
     Substitution simplified = knowing(site.conditions);
     site.forEachValue([&](Term &value) { value = simplified(value); });
 
-    std::vector<size_t> &earlier = byPlace[{site.kernelSymbol, site.place}];
+    // A wrapper may have two ways to make one launch.
+    std::vector<size_t> &earlier = byKernel[site.kernelSymbol];
     const std::vector<Term> values = site.values();
-    const auto same = std::ranges::find_if(earlier, [&](size_t index) { return distinct[index].values() == values; });
+    const auto same = std::ranges::find_if(earlier, [&](size_t index) {
+      const LaunchSite &other = distinct[index];
+      return distinctValues[index] == values &&
+             (other.place == site.place || (!site.callPath.empty() && other.callPath == site.callPath));
+    });
     if (same != earlier.end()) {
       admit(distinct[*same].conditions, site.conditions);
     } else {
       earlier.push_back(distinct.size());
+      distinctValues.push_back(values);
       distinct.push_back(std::move(site));
     }
   }
+  for (LaunchSite &site : distinct) {
+    dropDetours(site);
+    mergeEqualInputs(site);
+    narrowInputs(site);
+  }
+  std::erase_if(distinct, isImpossible);
   return distinct;
 }
 

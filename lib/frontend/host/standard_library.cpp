@@ -14,7 +14,7 @@ constexpr uint64_t kMaxCopiedElements = 64;
 /// A vector is modelled as the address of its elements, and after that their number.
 constexpr uint64_t kVectorSizeOffset = 8;
 
-const SymbolInfo kPointer{"pointer", Origin::Untracked, false, kTypicalPointer}, kVectorSize{"size()"};
+const SymbolInfo kVectorSize{"size()"};
 
 /// The element type of a std::vector or one of Thrust's; null for any other class.
 QualType vectorElementOf(const CXXRecordDecl *record) {
@@ -35,24 +35,24 @@ Term Interpreter::callLibrary(const Call &call) {
   if (const auto *method = dyn_cast<CXXMethodDecl>(callee)) {
     const StringRef className = method->getParent()->getName();
     if (!call.self || !call.expression) return {};
+    // A string that is made from a C string remembers it, for `std::stoi`.
+    if (className == "basic_string" && isa<CXXConstructorDecl>(method) && call.arguments.size() == 2 &&
+        call.argumentExpressions[0]->getType()->isPointerType() &&
+        isa<CXXDefaultArgExpr>(call.argumentExpressions[1]) && !call.argumentExpressions[0]->isGLValue()) {
+      memory.store(call.self, call.arguments[0], kPointer);
+      return call.self;
+    }
     if (className == "function") return callFunctionObject(call, method);
     return className.contains("unique_ptr") || className.contains("shared_ptr") ? callSmartPointer(call, method)
                                                                                 : callVector(call, method);
   }
-  const StringRef name = callee->getIdentifier() ? callee->getName() : "";
+  const StringRef name = nameOf(callee);
   if (name.starts_with("cuda")) return callCuda(call, name);
-  if (isAnyOf(name, {"printf", "fprintf", "puts", "fputs", "fflush", "free"})) return unknown(call.expression);
-  if (isAnyOf(name, {"malloc", "calloc", "aligned_alloc"})) return memory.allocate();
+  if (callee->isExternC() || callee->isInStdNamespace() || callee->getBuiltinID() != 0)
+    if (Term result = callC(call, name)) return result;
   if (name == "__builtin_is_constant_evaluated") return constant(8, 0);
   if (isAnyOf(name, {"make_unique", "make_shared"})) return makeSmartPointer(call);
   if (call.arguments.empty()) return {};
-  if (name == "memset" && call.arguments[1].is(0)) {
-    const QualType type = call.argumentExpressions[0]->IgnoreParenImpCasts()->getType();
-    const QualType cleared = type->isPointerType() ? type->getPointeeType() : type;
-    if (!call.arguments[2].is(program.sizeOf(cleared))) return {};
-    zero(call.arguments[0], cleared);
-    return call.arguments[0];
-  }
   if (name == "__builtin_assume") {
     memory.state.assume(~equal(call.arguments[0], 0));
     return unknown(call.expression);
@@ -66,9 +66,9 @@ Term Interpreter::callLibrary(const Call &call) {
   const bool takesNumbers = llvm::all_of(call.argumentExpressions, [&](const Expr *argument) {
     return argument->isPRValue() && ASTContext::hasSameUnqualifiedType(argument->getType(), type);
   });
-  return scalar && result && takesNumbers && call.arguments.size() <= 2
-             ? calculateFunction(name, *scalar, call.arguments, *result)
-             : Term();
+  if (!scalar || !result || !takesNumbers || call.arguments.size() > 2) return {};
+  const Term value = calculateFunction(name, *scalar, call.arguments, *result);
+  return value || !scalar->isFloat() || !result->isFloat() ? value : floats.call(name, *scalar, call.arguments);
 }
 
 // A std::function is modelled as the address of its copy of a lambda.
@@ -157,6 +157,9 @@ Term Interpreter::fillVector(const Call &call, QualType element) {
       return {};
     }
   }
+  // What `vector(n, value)` repeats may be a pointer.
+  if (call.arguments.size() > 1 && call.argumentExpressions[1]->isGLValue() && !element->isArithmeticType())
+    memory.escapeContents(call.arguments[1]);
   const Term data = memory.allocate();
   if (source && element.isTriviallyCopyableType(program.context) &&
       size.value().value_or(UINT64_MAX) <= kMaxCopiedElements) {
@@ -176,8 +179,14 @@ Term Interpreter::callVector(const Call &call, const CXXMethodDecl *method) {
   const QualType element = vectorElementOf(method->getParent());
   if (element.isNull()) return {};
   const StringRef name = method->getIdentifier() ? method->getName() : "";
-  if (isa<CXXConstructorDecl>(method) || method->getOverloadedOperator() == OO_Equal || name == "assign")
-    return fillVector(call, element);
+  const bool fills = isa<CXXConstructorDecl>(method) || method->getOverloadedOperator() == OO_Equal || name == "assign";
+  // Elements that are only ever copied bit by bit run none of the user's code.
+  const bool copiesBits =
+      element.isTriviallyCopyableType(program.context) && name != "resize" &&
+      !(fills && !call.arguments.empty() && call.argumentExpressions[0]->getType()->isIntegerType());
+  if (!copiesBits && ((fills && !call.arguments.empty()) || isAnyOf(name, {"reserve", "resize", "clear"})))
+    runUnseen(program.hooksOf(element));
+  if (fills) return fillVector(call, element);
 
   const Term sizeAddress = call.self + kVectorSizeOffset;
   const SymbolInfo &sizeLabel = name == "size" ? program.labelOf(call.expression) : kVectorSize;
@@ -189,14 +198,20 @@ Term Interpreter::callVector(const Call &call, const CXXMethodDecl *method) {
   if (name == "size") return size;
   if (name == "empty") return resize(equal(size, 0), 8);
   if (name == "reserve") return size;
+  if (name == "emplace_back") {
+    Term result = callUnknown(call);
+    memory.store(sizeAddress, size + 1, kVectorSize);
+    return result;
+  }
   if (isAnyOf(name, {"resize", "clear", "push_back"})) {
     const bool isStandard = method->getParent()->isInStdNamespace();
     if (name == "push_back" && isStandard && element.isTriviallyCopyableType(program.context))
       copy(at(size), call.arguments[0], element);
     else if (name == "push_back")
-      return {};
+      callUnknown(call);
     else
       memory.forget(data);
+    if (name == "resize" && call.arguments.size() > 1) memory.escapeContents(call.arguments[1]);
     memory.store(sizeAddress,
                  name == "resize"  ? call.arguments[0]
                  : name == "clear" ? constant(64, 0)

@@ -1,7 +1,6 @@
 #include "interpreter.h"
 
 #include <clang/AST/ASTContext.h>
-#include <clang/Basic/SourceManager.h>
 
 namespace tilecheck::frontend::host {
 
@@ -10,17 +9,9 @@ using namespace symbolic;
 
 namespace {
 
-/// The steps that may go into unrolling a nest of loops, if it launches kernels and if not.
-constexpr uint64_t kLaunchLoopSteps = 100'000, kPlainLoopSteps = 3'000;
-constexpr unsigned kMaxLaunchTrips = 32;
-/// A loop that doubles a block size up to its limit ends within this many trips whatever its input.
-constexpr unsigned kMaxUndecidedTrips = 12;
-constexpr size_t kMaxPendingJumps = 40;
-/// After this many rounds, a loop is taken to change everything.
-constexpr unsigned kMaxWideningRounds = 8;
-
-template <class... Kinds> bool contains(const Stmt *statement) {
-  return statement && (isa<Kinds...>(statement) || llvm::any_of(statement->children(), contains<Kinds...>));
+bool holds(const Stmt *statement, const LabelStmt *label) {
+  return statement && (statement == label ||
+                       llvm::any_of(statement->children(), [&](const Stmt *child) { return holds(child, label); }));
 }
 
 bool jumpsBackTo(const LabelStmt *label, const Stmt *statement, bool &isPastLabel) {
@@ -34,10 +25,19 @@ bool jumpsBackTo(const LabelStmt *label, const Stmt *statement, bool &isPastLabe
 } // namespace
 
 void Interpreter::execute(const Stmt *statement) {
+  if (isa_and_present<CompoundStmt, IfStmt, SwitchStmt, ForStmt, WhileStmt, CXXForRangeStmt>(statement))
+    return executeScope(statement);
+  executeKind(statement);
+}
+
+void Interpreter::executeKind(const Stmt *statement) {
   if (!statement) return;
   ++steps;
   // These may be entered by a jump.
-  if (isa<CompoundStmt>(statement)) return executeScope(statement);
+  if (const auto *block = dyn_cast<CompoundStmt>(statement)) {
+    for (const Stmt *inner : block->body()) execute(inner);
+    return;
+  }
   if (const auto *label = dyn_cast<LabelStmt>(statement)) return executeLabel(label);
   if (const auto *attributed = dyn_cast<AttributedStmt>(statement)) return execute(attributed->getSubStmt());
   if (const auto *arm = dyn_cast<SwitchCase>(statement)) {
@@ -70,15 +70,17 @@ void Interpreter::execute(const Stmt *statement) {
     executeLoop({range, range->getBody(), range->getCond(), range->getInc(), nullptr, range->getLoopVarStmt()});
   } else if (const auto *exit = dyn_cast<ReturnStmt>(statement)) {
     executeReturn(exit);
-  } else if (isa<BreakStmt>(statement)) {
-    jump(Jump::Kind::Break, frame().breakTargets.back(), memory.state.take());
-  } else if (isa<ContinueStmt>(statement)) {
-    const auto loop = llvm::find_if_not(llvm::reverse(frame().breakTargets), llvm::IsaPred<SwitchStmt>);
-    jump(Jump::Kind::Continue, *loop, memory.state.take());
+  } else if (isa<BreakStmt, ContinueStmt>(statement)) {
+    const bool leaves = isa<BreakStmt>(statement);
+    const BreakTarget target = *llvm::find_if(llvm::reverse(frame().breakTargets), [&](const BreakTarget &one) {
+      return leaves || !isa<SwitchStmt>(one.statement);
+    });
+    destroyFrom(target.destructorCount);
+    jump(leaves ? Jump::Kind::Break : Jump::Kind::Continue, target.statement, memory.state.take());
   } else if (const auto *transfer = dyn_cast<GotoStmt>(statement)) {
-    PathState paths = memory.state.take();
-    if (!frame().loopHeads.contains(transfer->getLabel()))
-      jump(Jump::Kind::Label, transfer->getLabel(), std::move(paths));
+    executeGoto(transfer);
+  } else if (isa<IndirectGotoStmt>(statement)) {
+    skip(frame().function->getBody());
   } else if (const auto *attempt = dyn_cast<CXXTryStmt>(statement)) {
     executeTry(attempt);
   } else {
@@ -89,23 +91,14 @@ void Interpreter::execute(const Stmt *statement) {
 void Interpreter::executeScope(const Stmt *statement) {
   const size_t firstObject = frame().objects.size(), firstDestructor = frame().destructors.size();
   const size_t jumpCount = frame().jumps.size();
-  if (const auto *block = dyn_cast_or_null<CompoundStmt>(statement)) {
-    for (const Stmt *inner : block->body()) execute(inner);
-  } else {
-    execute(statement);
-  }
+  const Stmt *outer = std::exchange(frame().scope, statement);
+  executeKind(statement);
+  frame().scope = outer;
   destroyFrom(firstDestructor);
   frame().destructors.resize(firstDestructor);
   for (const Term &object : llvm::drop_begin(frame().objects, firstObject)) memory.release(object);
   // Paths that jumped out still hold the objects, until the function returns.
   if (frame().jumps.size() <= jumpCount) frame().objects.resize(firstObject);
-}
-
-void Interpreter::destroyFrom(size_t firstDestructor) {
-  for (size_t index = frame().destructors.size(); index > firstDestructor && memory.state.isReachable; --index) {
-    const auto [object, destructor] = frame().destructors[index - 1];
-    dispatch({.callee = destructor, .self = object});
-  }
 }
 
 void Interpreter::jump(Jump::Kind kind, const void *target, PathState paths) {
@@ -128,9 +121,9 @@ void Interpreter::executeIf(const IfStmt *branch) {
   const Term condition =
       branch->isConsteval() ? truth(branch->isNegatedConsteval()) : evaluateCondition(branch->getCond());
   PathState others = memory.state.split(condition);
-  execute(branch->getThen());
+  executeScope(branch->getThen());
   std::swap(memory.state, others);
-  execute(branch->getElse());
+  executeScope(branch->getElse());
   memory.join(std::move(others));
 }
 
@@ -158,7 +151,7 @@ void Interpreter::executeSwitch(const SwitchStmt *choice) {
   }
   PathState unmatched = memory.state.take();
   if (fallback) jump(Jump::Kind::Label, fallback, std::exchange(unmatched, {.isReachable = false}));
-  frame().breakTargets.push_back(choice);
+  frame().breakTargets.push_back({choice, frame().destructors.size()});
   execute(choice->getBody());
   frame().breakTargets.pop_back();
   memory.join(std::move(unmatched));
@@ -182,12 +175,23 @@ void Interpreter::executeReturn(const ReturnStmt *exit) {
   jump(Jump::Kind::Return, nullptr, memory.state.take());
 }
 
+void Interpreter::executeGoto(const GotoStmt *transfer) {
+  const LabelDecl *label = transfer->getLabel();
+  const auto isLeft = [&](const Cleanup &variable) { return !holds(variable.scope, label->getStmt()); };
+  destroyFrom(llvm::find_if(frame().destructors, isLeft) - frame().destructors.begin());
+  PathState paths = memory.state.take();
+  const auto head = frame().loopHeads.find(label);
+  const bool isCovered = head != frame().loopHeads.end() &&
+                         std::ranges::mismatch(head->second, paths.conditions).in1 == head->second.end();
+  if (!isCovered) jump(Jump::Kind::Label, label, std::move(paths));
+}
+
 void Interpreter::executeLabel(const LabelStmt *label) {
   land(Jump::Kind::Label, label->getDecl());
   if (bool isPast = false; memory.state.isReachable && jumpsBackTo(label, frame().function->getBody(), isPast)) {
     // One trip of this loop is followed, and stands for all.
     forgetEffects(frame().function->getBody());
-    frame().loopHeads.insert(label->getDecl());
+    frame().loopHeads[label->getDecl()] = memory.state.conditions;
   }
   execute(label->getSubStmt());
 }
@@ -214,119 +218,6 @@ void Interpreter::executeTry(const CXXTryStmt *attempt) {
     thrown = std::exchange(memory.state, std::move(later));
   }
   memory.join(std::move(thrown));
-}
-
-bool Interpreter::executeTrip(const Loop &loop) {
-  const size_t jumpCount = frame().jumps.size();
-  const bool isEndless =
-      !loop.condition || isa<CXXBoolLiteralExpr, IntegerLiteral>(loop.condition->IgnoreParenImpCasts());
-  bool isDecided = true;
-  const auto test = [&] {
-    execute(loop.conditionVariable);
-    if (!loop.condition) return;
-    const Term holds = evaluateCondition(loop.condition);
-    isDecided = holds.value().has_value();
-    jump(Jump::Kind::Break, loop.statement, memory.state.split(holds));
-  };
-  const bool testsLast = isa<DoStmt>(loop.statement);
-  if (!testsLast) test();
-  execute(loop.element);
-  executeScope(loop.body);
-  land(Jump::Kind::Continue, loop.statement);
-  execute(loop.increment);
-  if (testsLast) test();
-  // `while (true)` has its real condition at a break.
-  return isEndless ? frame().jumps.size() == jumpCount : isDecided;
-}
-
-void Interpreter::unroll(const Loop &loop) {
-  const size_t jumpCount = frame().jumps.size();
-  // The first trip is always followed: it has exact values, and `do { } while (0)` has no other.
-  bool isDecided = executeTrip(loop);
-  if (!memory.state.isReachable) return;
-  const bool launches = program.reachesLaunch(loop.statement);
-  const uint64_t outerLimit = unrollLimit;
-  unrollLimit = std::min({outerLimit, stepLimit, steps + (launches ? kLaunchLoopSteps : kPlainLoopSteps)});
-  const auto mayContinue = [&] {
-    return memory.state.isReachable && steps < unrollLimit && frame().jumps.size() < jumpCount + kMaxPendingJumps;
-  };
-  for (unsigned trip = 1; isDecided && mayContinue() && (!launches || trip < kMaxLaunchTrips); ++trip)
-    isDecided = executeTrip(loop);
-
-  if (!isDecided && !launches && mayContinue() &&
-      !contains<ArraySubscriptExpr, CXXOperatorCallExpr, CXXMemberCallExpr>(loop.statement)) {
-    PathState before = memory.state;
-    const size_t earlierJumps = frame().jumps.size();
-    for (unsigned trip = 0; trip < kMaxUndecidedTrips && mayContinue(); ++trip) executeTrip(loop);
-    if (memory.state.isReachable) {
-      memory.state = std::move(before);
-      frame().jumps.resize(std::min(earlierJumps, frame().jumps.size()));
-    }
-  }
-  unrollLimit = outerLimit;
-}
-
-void Interpreter::summarize(const Loop &loop) {
-  const size_t jumpCount = frame().jumps.size(), siteCount = found.sites.size();
-  PathState head = memory.state;
-  LoopEffects effects;
-  // Only the trip that starts from the final, widest head counts.
-  for (unsigned round = 0;; ++round) {
-    if (isOutOfSteps() || round == kMaxWideningRounds) return skip(loop.statement);
-    executeTrip(loop);
-    if (!memory.widen(head, effects)) break;
-    frame().jumps.resize(std::min(jumpCount, frame().jumps.size()));
-    found.sites.resize(siteCount);
-    memory.state = head;
-  }
-  memory.state.take();
-}
-
-void Interpreter::executeLoop(const Loop &loop) {
-  frame().breakTargets.push_back(loop.statement);
-  unroll(loop);
-  if (memory.state.isReachable) summarize(loop);
-  frame().breakTargets.pop_back();
-  land(Jump::Kind::Break, loop.statement);
-}
-
-void Interpreter::forgetEffects(const Stmt *statement) {
-  bool callsUserCode = false;
-  forEachUse(statement, [&](const Decl *used, bool isRead) {
-    ++steps;
-    if (const auto *binding = dyn_cast<BindingDecl>(used)) used = binding->getDecomposedDecl();
-    const auto *variable = dyn_cast_or_null<VarDecl>(used);
-    callsUserCode |= used && !variable && !program.isLibrary(used);
-    if (used && program.reachesOptIn(used)) memory.forget(optIns);
-    const Term address =
-        variable ? (variable->hasGlobalStorage() ? addresses.lookup(variable) : frame().variables.lookup(variable))
-                 : Term();
-    if (!address) return;
-    const bool isUnchanged = isRead || variable->getType().getNonReferenceType().isConstant(program.context);
-    isUnchanged ? memory.escapeContents(address) : memory.escape(address);
-  });
-  if (frame().function && program.reachesOptIn(frame().function->getCanonicalDecl()) && !isa<Expr>(statement))
-    memory.forget(optIns);
-  if (frame().self && contains<CXXThisExpr>(statement)) memory.escape(frame().self);
-  memory.forgetEscaped();
-  if (callsUserCode) forgetGlobals();
-}
-
-void Interpreter::skipJumps(const Stmt *statement) {
-  if (!statement || isa<LambdaExpr>(statement)) return;
-  for (const Stmt *child : statement->children()) skipJumps(child);
-  if (!isa<ReturnStmt, GotoStmt>(statement)) return;
-  PathState staying = memory.state.split(symbol(1, {"jump"}));
-  const auto *transfer = dyn_cast<GotoStmt>(statement);
-  if (!transfer && frame().result) memory.forget(frame().result, program.sizeOf(frame().function->getReturnType()));
-  jump(transfer ? Jump::Kind::Label : Jump::Kind::Return, transfer ? transfer->getLabel() : nullptr,
-       std::exchange(memory.state, std::move(staying)));
-}
-
-void Interpreter::skip(const Stmt *statement) {
-  forEachUse(statement, [&](const Decl *used, bool) { expose(used); });
-  forgetEffects(statement);
-  skipJumps(statement);
 }
 
 } // namespace tilecheck::frontend::host

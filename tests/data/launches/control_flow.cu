@@ -53,7 +53,7 @@ void constantLoops() {
 void unknownLoops(int n) {
   int fixed = 7, first = 1, second = 1;
   for (int trip = 0; trip < n; ++trip) {
-    k<<<fixed, second>>>(trip); // launch: k<<<7, 1>>>(0); k<<<7, ?>>>(?)
+    k<<<fixed, second>>>(trip); // launch: k<<<7, 1>>>(0); k<<<7, ?>>>(trip)
     second = first;
     first = 2;
     if (trip == 1000) first = 3;

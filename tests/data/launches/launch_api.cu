@@ -1,3 +1,5 @@
+#include <set>
+
 __global__ void first(float *data, long n) {}
 __global__ void second(float *data, long n) {}
 __global__ void large() {}
@@ -56,3 +58,47 @@ void setUp() { cudaFuncSetAttribute(elsewhere, cudaFuncAttributeMaxDynamicShared
 
 template <class T> void explicitly(int threads) { typed<T><<<1, threads>>>(3); } // launch: typed<<<1, threads>>>(3)
 template void explicitly<long>(int);
+
+void graphNode(cudaGraph_t graph, float *data) {
+  long n = 11;
+  void *arguments[] = {&data, &n};
+  cudaKernelNodeParams params = {(void *)first, dim3(2), dim3(96), 16, arguments};
+  cudaGraphNode_t node;
+  cudaGraphAddKernelNode(&node, graph, nullptr, 0, &params); // launch: first<<<2, 96, 16>>>(11)
+}
+
+__global__ void __launch_bounds__(256) bounded() {}
+void occupancy() {
+  int blocks, threads;
+  cudaOccupancyMaxPotentialBlockSize(&blocks, &threads, bounded);
+  bounded<<<1, threads>>>(); // launch: bounded<<<1, threads>>>() where 1 <= threads, threads <= 256, ((threads & 31) == 0) || (threads == 0)
+}
+
+__global__ void fallsBack() {}
+void refusedOptIn() {
+  int bytes = 256 << 10;
+  if (cudaFuncSetAttribute(fallsBack, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes) != cudaSuccess) bytes = 1024;
+  fallsBack<<<1, 1, bytes>>>(); // launch: fallsBack<<<1, 1, 1024>>>() opt-in 262144
+}
+void stopsAtRefusal() {
+  if (cudaFuncSetAttribute(fallsBack, cudaFuncAttributeMaxDynamicSharedMemorySize, 256 << 10)) return;
+  fallsBack<<<1, 1, 256 << 10>>>(); // launch: fallsBack<<<1, 1, 262144>>>() opt-in 262144
+}
+
+__constant__ int radius, extents[2];
+static __device__ int area() { return extents[0] * extents[1]; }
+__global__ void usesConstants(int *out) { *out = radius + area(); }
+void setsConstants(int *out, int given) {
+  usesConstants<<<1, 1>>>(out); // launch: usesConstants<<<1, 1>>>()
+  const int four = 4;
+  cudaMemcpyToSymbol(radius, &four, sizeof four);
+  cudaMemcpyToSymbol(extents, &given, sizeof given, sizeof(int));
+  usesConstants<<<1, 1>>>(out); // launch: usesConstants<<<1, 1>>>() radius = 4 extents[1] = given
+}
+
+__global__ void remembered() {}
+void keyOfAMap() {
+  static std::set<const void *> seen;
+  seen.insert((const void *)remembered);
+  remembered<<<1, 1>>>(); // launch: remembered<<<1, 1>>>()
+}

@@ -129,3 +129,8 @@ void deviceProperties() {
   cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, 0);
   k<<<properties.multiProcessorCount, properties.maxThreadsPerBlock, bytes>>>(properties.major); // launch: k<<<multiProcessorCount, 1024, 232448>>>(9)
 }
+
+void throughFloats(int n, short small) {
+  k<<<ceil(n / 256.0), floorf(small * 1.5f)>>>(n); // launch: k<<<(n / 256) + (0 < (n % 256)), ((small * 3) / 2) - (((small * 3) % 2) < 0)>>>(n)
+  k<<<ceilf(n / 256.f), sqrt(n)>>>(0);             // launch: k<<<?, ?>>>(0)
+}

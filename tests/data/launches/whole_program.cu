@@ -20,6 +20,8 @@ static void launchLarge() {
   large<<<1, 1, 60000>>>(); // launch: large<<<1, 1, 60000>>>() opt-in 60000
 }
 
+static int blockSize() { return getenv("THREADS") ? atoi(getenv("THREADS")) : 64; }
+
 int main(int argc, char **argv) {
   int n = 100, typed;
   if (argc > 1) n = std::stoi(argv[1]);
@@ -31,4 +33,6 @@ int main(int argc, char **argv) {
   large<<<1, 1, 60000>>>(); // launch: large<<<1, 1, 60000>>>()
   launchLarge();
   launchLarge();
+  k<<<atoi(argc > 2 ? argv[2] : "7"), 1>>>(std::stoi(argc > 3 ? argv[3] : "8")); // launch: k<<<(2 < argc) ? atoi(argc > 2 ? argv[2] : "7") : 7, 1>>>((3 < argc) ? std::stoi(argc > 3 ? argv[3] : "8") : 8)
+  k<<<1, 1>>>(blockSize() - blockSize());                                        // launch: k<<<1, 1>>>(0)
 }
