@@ -3,6 +3,7 @@ tilecheck_library(frontend_mark
     device_module.cpp
     lowering.cpp
     marking.cpp
+    module_copy.cpp
     tile_copies.cpp
     undefined_functions.cpp
   IMPLEMENTS frontend

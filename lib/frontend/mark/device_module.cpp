@@ -1,5 +1,6 @@
 #include "device_module.h"
 
+#include "module_copy.h"
 #include "pointer_origin.h"
 #include "tilecheck/core/error.h"
 
@@ -288,13 +289,7 @@ std::unique_ptr<Module> DeviceModule::extract(const SourceKernel &kernel) {
       for (Value *operand : instruction.operands()) addReferences(operand, needed);
   }
 
-  ValueToValueMapTy copies;
-  const auto isNeeded = [&](const GlobalValue *global) { return needed.contains(const_cast<GlobalValue *>(global)); };
-  std::unique_ptr<Module> own = CloneModule(*module, copies, isNeeded);
-  for (GlobalValue &global : module->global_values()) {
-    auto *copy = cast<GlobalValue>(copies[&global]);
-    if (!isNeeded(&global) && copy->use_empty()) copy->eraseFromParent();
-  }
+  std::unique_ptr<Module> own = copyOf(*module, needed);
   for (Function &function : *own) {
     const std::vector<CallInst *> vectorCopies = callsOf(function, kCopyFunction);
     for (CallInst *copy : vectorCopies) expandVectorCopy(*copy);
