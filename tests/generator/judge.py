@@ -11,37 +11,58 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from .programs import Kernel, make_kernel, make_program
+from .programs import Kernel, make_kernel, write_sources
 
-BATCH = 50
+BATCH = 125
+# In millions of warp instructions, so that no kernel goes short for being in a large file.
+BUDGET_EACH = 20
+
+
+def objection(kernel: Kernel, command: str, verdict: dict | None, alarms: list[dict]) -> str | None:
+    errors = [alarm for alarm in alarms if alarm["severity"] == "error"]
+    if verdict and verdict["verdict"] == "unchecked":
+        return f"leaves {kernel.name} unchecked: {verdict['reasons']}"
+    # No proof promises that what is read was written.
+    if verdict and kernel.fault not in (None, "uninitialized-read") and kernel.launch.is_vouched_for(verdict):
+        return f"falsely proves {kernel.name}, which has {kernel.fault}; it assumes {verdict['assumptions']}"
+    if verdict and kernel.needs_condition and verdict["verdict"] == "proved":
+        return f"falsely proves {kernel.name}, which needs a condition"
+    if not kernel.fault and (false := errors if kernel.needs_condition else alarms):
+        return f"gives {kernel.name} a false {false[0]['severity']}: {false[0]['message']}"
+    # A library's fault may rightly be a condition. PTX has no trace of a pointer that was made by hand.
+    must_alarm = kernel.form == "program" and (command == "lint" or kernel.fault != "view-overlap")
+    return f"misses {kernel.fault} in {kernel.name}" if kernel.fault and must_alarm and not alarms else None
 
 
 def judge(kernels: list[Kernel], command: str, report: dict, tally: Counter[str]) -> list[str]:
-    """A planted fault must raise an alarm and never be proved, and a correct kernel must raise none."""
-    verdicts = {kernel["name"]: kernel["verdict"] for kernel in report["kernels"]}
+    """No verdict may vouch for a planted fault, and a correct kernel must raise no false alarm."""
+    verdicts = {kernel["name"]: kernel for kernel in report["kernels"]}
     checked = set(verdicts) | {entry["kernel"] for entry in report["launches"]}
     problems = [f"{command}: {error}" for error in report["errors"]]
     for kernel in kernels:
         alarms = [one for one in report["findings"] if one["kernel"] == kernel.name and one["severity"] != "note"]
-        tally[f"{command}, {'faulty' if kernel.fault else 'correct'}: {verdicts.get(kernel.name, 'run')}"] += 1
+        verdict = verdicts.get(kernel.name)
+        kind = f"{command}, {'program' if kernel.form == 'program' else 'library'}"
+        tally[f"{kind}, {'planted' if kernel.fault else 'correct'}: {verdict['verdict'] if verdict else 'run'}"] += 1
+        if kernel.fault:
+            fails = any(alarm["severity"] == "error" for alarm in alarms)
+            tally[f"{kind}: planted faults that {'fail' if fails else 'pass'} the default gate"] += 1
         if kernel.name not in checked:
             problems.append(f"{command} did not check {kernel.name}")
-        elif kernel.fault and verdicts.get(kernel.name) == "proved":
-            problems.append(f"{command} proves {kernel.name}, which has {kernel.fault}")
-        # PTX has no trace of a pointer that was made by hand.
-        elif kernel.fault and not alarms and (command == "lint" or kernel.fault != "view-overlap"):
-            problems.append(f"{command} misses {kernel.fault} in {kernel.name}")
-        elif alarms and not kernel.fault:
-            problems.append(f"{command} accuses {kernel.name}: {alarms[0]['message']}")
+        elif problem := objection(kernel, command, verdict, alarms):
+            problems.append(f"{command} {problem} ({kernel.form})")
     return problems
 
 
-def check(tool: Path, command: str, kernels: list[Kernel]) -> dict:
+def lint_options(kernels: list[Kernel]) -> list[str]:
+    return ["--budget", str(BUDGET_EACH * len(kernels))]
+
+
+def check(tool: Path, command: str, kernels: list[Kernel], threads: int) -> dict:
     with tempfile.TemporaryDirectory() as folder:
-        source, report = Path(folder, "generated.cu"), Path(folder, "report.json")
-        source.write_text(make_program(kernels))
-        options = ["--no-cache", "--budget", "1000"] if command == "lint" else []
-        subprocess.run([tool, command, source, *options, "--format", "json", "--output", report], check=False)
+        sources, report = write_sources(kernels, Path(folder)), Path(folder, "report.json")
+        options = ["--threads", str(threads), *(["--no-cache", *lint_options(kernels)] if command == "lint" else [])]
+        subprocess.run([tool, command, *sources, *options, "--format", "json", "--output", report], check=False)
         return json.loads(report.read_text())
 
 
@@ -49,21 +70,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--tool", type=Path, default=Path(__file__).resolve().parents[2] / "tilecheck")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--count", type=int, default=BATCH)
-    parser.add_argument("--gpu", action="store_true", help="cross-check correct kernels on a GPU instead")
-    parser.add_argument("--print", action="store_true", help="only print the program")
+    parser.add_argument("--count", type=int, default=100)
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--lint-only", action="store_true", help="do not run the programs")
+    parser.add_argument("--gpu", action="store_true", help="cross-check the correct programs on a GPU instead")
+    parser.add_argument("--write", type=Path, metavar="FOLDER", help="only write the sources there")
     options = parser.parse_args()
 
-    step = 2 if options.gpu else 1
-    kernels = [make_kernel(options.first + step * index) for index in range(options.count)]
-    if options.print:
-        print(make_program(kernels))
+    kernels = [make_kernel(options.first + index) for index in range(options.count)]
+    programs = [kernel for kernel in kernels if kernel.form == "program"]
+    libraries = [kernel for kernel in kernels if kernel.form != "program"]
+    if options.write:
+        for group in filter(None, [programs, libraries]):
+            print(*write_sources(group, options.write))
         return
+    work = [("lint", programs), ("lint", libraries), ("run", [] if options.lint_only else programs)]
+    if options.gpu:
+        work = [("crosscheck", [kernel for kernel in programs if not kernel.fault])]
     tally: Counter[str] = Counter()
-    for start in range(0, len(kernels), BATCH):
-        batch = kernels[start : start + BATCH]
-        for command in ["crosscheck"] if options.gpu else ["lint", "run"]:
-            for problem in judge(batch, command, check(options.tool, command, batch), tally):
+    for command, group in work:
+        for start in range(0, len(group), BATCH):
+            batch = group[start : start + BATCH]
+            for problem in judge(batch, command, check(options.tool, command, batch, options.threads), tally):
                 print(problem, flush=True)
                 tally["disagreements"] += 1
     print(*(f"{count:6} {outcome}" for outcome, count in sorted(tally.items())), sep="\n")

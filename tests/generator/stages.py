@@ -8,6 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from random import Random
 
+# What the argument `taps` may be.
+MOST_TAPS = 24
+
 
 @dataclass
 class Stage:
@@ -38,7 +41,7 @@ class Setting:
         return f"({self.random.choice([*forms, f't % 4 * {count // 4} + t / 4'])})"
 
     def trips(self) -> str:
-        """At least two. `n` is an argument from 2 to 6."""
+        """At least two in a program, whose argument `n` is from 2 to 6."""
         return self.random.choice(["n", "n + 1", "2", "3", "7", "n + blockIdx.x"])
 
     def sometimes(self, statement: str, label: str) -> str:
@@ -241,7 +244,16 @@ __pipeline_wait_prior(0);"""
     return Stage(code, [early, ("async-hazard", landed, "")])
 
 
+def filter_taps(setting: Setting) -> Stage:
+    filled = setting.barrier("filled")
+    code = f"""__shared__ unsigned weights[{MOST_TAPS}];
+for (int i = t; i < taps; i += {setting.threads}) weights[i] = in[i];
+{filled}
+for (int i = 0; i < taps; ++i) v = v * 19 + weights[i];"""
+    return Stage(code, [setting.without(filled), ("out-of-tile", f"[{MOST_TAPS}];", f"[{MOST_TAPS - 1}];")])
+
+
 STAGES: list[Callable[[Setting], Stage]] = [
     *[exchange, transpose, refilled_tile, double_buffer, tree_sum, scan, stencil],
-    *[two_views, within_warps, block_sum, histogram, vector_reads, pipeline],
+    *[two_views, within_warps, block_sum, histogram, vector_reads, pipeline, filter_taps],
 ]
