@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 
@@ -104,3 +105,42 @@ def test_the_action_annotates_and_writes_sarif_with_a_fix(tilecheck):
     assert change["artifactLocation"] == {"uri": "my%20src/a.cu", "uriBaseId": "%SRCROOT%"}
     region = {"startLine": 4, "startColumn": 1, "endLine": 4, "endColumn": 1}
     assert change["replacements"] == [{"deletedRegion": region, "insertedContent": {"text": "  __syncthreads();\n"}}]
+
+
+def test_the_hook_checks_the_files_that_include_a_changed_header(tilecheck):
+    (entry,) = set(re.findall(r"entry: tilecheck (.*)", (ROOT / ".pre-commit-hooks.yaml").read_text()))
+    kernel, launch = MENDED.split("void launch")
+    header = tilecheck.write("include/reverse.cuh", "template <int> " + kernel)
+    tilecheck.write("include/all.h", '#include "reverse.cuh"\n')
+    tilecheck.write("src/a.cu", "#include <all.h>\nvoid launch" + launch.replace("reverse<", "reverse<0><"))
+    tilecheck.write("src/unrelated.cu", RACE)
+    tilecheck.write("host.h", "")
+
+    def hook(*changed):
+        return tilecheck(*entry.split(), "--", "-I", "include", *changed)
+
+    assert hook("include/reverse.cuh", "host.h").stdout.endswith("no findings in 1 kernel (1 proved)\n")
+    header.write_text(header.read_text().replace("__syncthreads();", ""))
+    assert [hook(file).status for file in ["include/reverse.cuh", "include/all.h", "src/a.cu", "host.h"]] == [
+        1,
+        1,
+        1,
+        0,
+    ]
+    tilecheck.write("lone.cuh", RACE)
+    assert hook("lone.cuh").status == 1
+
+
+def test_a_download_with_another_checksum_is_not_run(tmp_path):
+    # Stands in for curl: its last argument but one names the file.
+    curl = tmp_path / "curl"
+    curl.write_text('#!/bin/bash\necho "#!/bin/sh" >"${@: -2:1}"\n')
+    curl.chmod(0o755)
+    for program in ["sha256sum", "cut", "rm", "mv", "chmod"]:
+        (tmp_path / program).symlink_to(shutil.which(program))
+    (tmp_path / "tilecheck").mkdir()
+    script = 'source "$root/tools/setup/toolchain.sh"; conda_client'
+    environment = {"PATH": tmp_path, "XDG_CACHE_HOME": tmp_path, "root": ROOT}
+    done = subprocess.run(["/bin/bash", "-c", script], env=environment, capture_output=True, text=True)
+    assert (done.returncode, "SHA-256" in done.stderr) == (2, True)
+    assert list((tmp_path / "tilecheck").iterdir()) == []

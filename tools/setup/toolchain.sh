@@ -14,10 +14,15 @@ conda_client() {
   command -v micromamba || command -v mamba || command -v conda && return
   local client=$cache/micromamba
   local url=https://github.com/mamba-org/micromamba-releases/releases/download/2.3.2-0/micromamba-linux-64
+  local checksum=ffc3cb8d52d4d6b354bdbb979c407719c485392b74e462cbd50811aa88e58f85
   if [ ! -x "$client" ]; then
     say "downloading micromamba"
     curl --fail --location --progress-bar --output "$client.part" "$url" ||
       fail "could not download $url with curl; put micromamba, mamba or conda on PATH"
+    if [ "$(sha256sum <"$client.part" | cut -c1-64)" != $checksum ]; then
+      rm -f "$client.part"
+      fail "the download of $url does not have the SHA-256 $checksum, so it was not run"
+    fi
     chmod +x "$client.part" && mv "$client.part" "$client"
   fi
   echo "$client"

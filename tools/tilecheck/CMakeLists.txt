@@ -23,7 +23,8 @@ set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS TILECHECK_VE
 # With TILECHECK_LLVM_VERSION defined, main.cpp offers `lint`.
 if(TILECHECK_ANALYZER)
   find_package(LLVM REQUIRED CONFIG)
-  target_sources(tilecheck PRIVATE layout_command.cpp lint_command.cpp lsp_command.cpp merge_command.cpp source_command.cpp)
+  target_sources(tilecheck PRIVATE
+    changed_files.cpp layout_command.cpp lint_command.cpp lsp_command.cpp merge_command.cpp source_command.cpp)
   target_link_libraries(tilecheck PRIVATE tilecheck_lint tilecheck_lsp)
   set_property(SOURCE main.cpp APPEND PROPERTY COMPILE_DEFINITIONS TILECHECK_LLVM_VERSION="${LLVM_PACKAGE_VERSION}")
 endif()

@@ -1,5 +1,6 @@
 #include "source_command.h"
 
+#include "changed_files.h"
 #include "python_scripts.h"
 #include "tilecheck/core/error.h"
 #include "tilecheck/core/values.h"
@@ -42,6 +43,8 @@ void SourceCommand::declareOwn(Options &options) {
   options.positionals("PATH", paths,
                       "CUDA sources, LLVM IR, PTX, globs, or folders (default with -p: the whole build). A Python "
                       "script is RUN, to see its Numba kernels");
+  options.flag("--changed", arePathsChanged,
+               "The paths were edited: check the CUDA files of the build or working folder that are or include them");
   options.group("Kernels and launches");
   options.list("--kernel", "NAME", kernels,
                "Only this kernel: a name, a pattern, or an instance such as 'k<float,32>'");
@@ -67,7 +70,7 @@ std::vector<Path> SourceCommand::filesIn(const Path &folder) const {
       return file.extension() != ".cu" && !frontend::isLaunchDescription(file) && !isUndescribedJuliaIr(file);
     });
   }
-  if (files.empty())
+  if (files.empty() && !arePathsChanged)
     throw Error("found no CUDA file {}in '{}'", database != nullptr ? "of the build " : "", folder.string());
   return files;
 }
@@ -86,15 +89,20 @@ std::vector<Path> SourceCommand::filesAt(const Path &path) const {
 
 std::vector<frontend::ParseRequest> SourceCommand::requests(std::span<const std::string> compilerFlags,
                                                             Report &report) const {
-  if (paths.empty() && build().database() == nullptr)
+  std::vector<Path> files = arePathsChanged ? filesAmong(compilerFlags) : std::vector<Path>();
+  if (paths.empty() && files.empty() && build().database() == nullptr)
     throw Error("name a file or a folder to check, or a build with -p");
-  std::vector<Path> files = paths.empty() ? filesIn("/") : std::vector<Path>();
+  if (paths.empty() && files.empty()) files = filesIn("/");
   for (const Path path : paths) {
     try {
       std::ranges::copy(filesAt(path), std::back_inserter(files));
     } catch (const Error &failure) {
       report.addError(failure.what());
     }
+  }
+  if (arePathsChanged) {
+    files = filesAffectedBy(files, filesIn(build().database() != nullptr ? "/" : "."), build(), compilerFlags);
+    if (files.empty()) report.addNotice("no CUDA file includes a changed file");
   }
   if (const size_t count = std::erase_if(files, [&](const Path &file) { return project().isExcluded(file); }))
     report.addNotice(fmt::format("the project file excludes {} of the files", count));

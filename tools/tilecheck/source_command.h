@@ -28,6 +28,7 @@ private:
   mutable std::list<toolchain::TemporaryFolder> descriptions;
   std::vector<std::string> paths, kernels, arguments, recordings;
   std::string grid, block, sharedBytes;
+  bool arePathsChanged = false;
 };
 
 } // namespace tilecheck::cli

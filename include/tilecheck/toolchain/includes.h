@@ -18,8 +18,8 @@ std::vector<Path> searchFolders(const CompileOptions &options);
 /// Throws Error.
 std::set<Path> headerCandidates(const Path &file, std::span<const Path> folders);
 
-/// The files that a source may include, directly or not, without those of the compiler and the toolkit. Paths are
-/// canonical.
+/// A source and the files that it may include, directly or not, without those of the compiler and the toolkit. Paths
+/// are canonical.
 std::set<Path> includedFiles(const Path &source, const CompileOptions &options);
 
 } // namespace tilecheck::toolchain
