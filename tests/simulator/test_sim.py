@@ -109,3 +109,18 @@ def test_an_unknown_instruction_names_its_line(tilecheck):
 def test_bad_input_is_refused(tilecheck, kernel, arguments, options, cause):
     tilecheck.write("text.npy", "these are not numbers")
     sim(tilecheck, kernel, *arguments, options=options).assert_refused(cause)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "{'shape': (2, 4), 'descr': '<f4', 'fortran_order': True}",
+        '{"fortran_order":True,"shape":(2,4),"descr":"<f4"}',
+    ],
+)
+def test_an_npy_header_is_any_python_dictionary(tilecheck, header):
+    path = tilecheck.folder / "in.npy"
+    start = b"\x93NUMPY\1\0" + (len(header) + 1).to_bytes(2, "little") + header.encode() + b"\n"
+    path.write_bytes(start + np.arange(8, dtype="<f4").tobytes())
+    sim(tilecheck, "copy", "in.npy", "f32[8]", 0, options=["--save", "0=out.npy"])
+    assert np.load(tilecheck.folder / "out.npy").tolist() == np.load(path).tolist() == [[0, 2, 4, 6], [1, 3, 5, 7]]

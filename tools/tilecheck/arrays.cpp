@@ -40,10 +40,16 @@ uint64_t bytesOf(const Array &array, std::string_view owner) {
   return bytes;
 }
 
-/// The text after `'key':` in a .npy header, between `open` and `close`; empty if there is none.
-std::string_view headerField(std::string_view header, std::string_view key, char open, char close) {
-  const size_t start = header.find(open, header.find(':', header.find(fmt::format("'{}'", key))));
-  return start == std::string_view::npos ? "" : header.substr(start + 1, header.find(close, start + 1) - start - 1);
+/// What follows `'key':` in a .npy header, which is a Python dictionary; empty if there is no such key.
+std::string_view valueOf(std::string_view header, std::string_view key) {
+  const size_t name = std::min(header.find(fmt::format("'{}'", key)), header.find(fmt::format("\"{}\"", key)));
+  const size_t start = header.find_first_not_of(": \t", header.find(':', name));
+  return start == std::string_view::npos ? "" : header.substr(start);
+}
+
+/// The inside of the string or tuple that a value starts with.
+std::string_view insideOf(std::string_view value) {
+  return value.empty() ? value : value.substr(1, value.find_first_of("'\")", 1) - 1);
 }
 
 void convertFromColumnMajor(Array &array) {
@@ -100,21 +106,21 @@ Array decodeNpy(std::string_view file, const std::string &path) {
   const std::string_view header = file.substr(lengthAt + lengthBytes, headerBytes);
   const std::string_view data = file.substr(lengthAt + lengthBytes + header.size());
 
-  const std::string_view description = headerField(header, "descr", '\'', '\'');
+  const std::string_view description = insideOf(valueOf(header, "descr"));
   const bool isBigEndian = description.starts_with('>');
   const std::string little = isBigEndian ? "<" + std::string(description.substr(1)) : std::string(description);
   const auto type = std::ranges::find(allElementTypes(), little, &ElementType::numpyName);
   if (description.empty() || type == allElementTypes().end())
     throw Error("'{}' holds elements of type '{}'; tilecheck reads integers, floats and truth values", path,
                 description);
-  Array array{&*type, parseShape(std::string(headerField(header, "shape", '(', ')')), path)};
+  Array array{&*type, parseShape(std::string(insideOf(valueOf(header, "shape"))), path)};
   if (const uint64_t bytes = bytesOf(array, path); data.size() != bytes)
     throw Error("'{}' has {} bytes of data, and its header announces {}", path, data.size(), bytes);
   const auto *start = reinterpret_cast<const std::byte *>(data.data());
   array.bytes.assign(start, start + data.size());
   for (auto element = array.bytes.begin(); isBigEndian && element != array.bytes.end(); element += type->bytes)
     std::reverse(element, element + type->bytes);
-  if (headerField(header, "fortran_order", ' ', ',') == "True") convertFromColumnMajor(array);
+  if (valueOf(header, "fortran_order").starts_with("True")) convertFromColumnMajor(array);
   return array;
 }
 
