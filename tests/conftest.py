@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from editor.lsp_client import Client
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
@@ -70,6 +71,8 @@ class Result:
 class Tool:
     """Works in the test's own folder, with no environment activated and no CUDA on PATH."""
 
+    program = TOOL
+
     def __init__(self, folder):
         self.folder = folder
         self.environment = {"PATH": os.defpath, "XDG_CACHE_HOME": str(BUILD / "test-cache")}
@@ -106,3 +109,9 @@ class Tool:
 @pytest.fixture
 def tilecheck(tmp_path):
     return Tool(tmp_path)
+
+
+@pytest.fixture
+def client(tilecheck):
+    with Client(tilecheck) as client:
+        yield client

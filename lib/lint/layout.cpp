@@ -1,4 +1,5 @@
 #include "tilecheck/lint/layout.h"
+#include "tilecheck/core/alignment.h"
 
 #include "kernel_selection.h"
 #include "tilecheck/core/error.h"
@@ -9,8 +10,6 @@
 
 namespace tilecheck::analysis {
 namespace {
-
-uint64_t roundUp(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit * unit; }
 
 std::string typeOf(const frontend::View &view) {
   std::string type = view.element.name;
@@ -94,10 +93,10 @@ std::vector<KernelLayout> findLayouts(const frontend::ParseRequest &request, con
 
 Residency residencyOf(uint64_t sharedBytes, uint64_t threads, const Arch &arch) {
   const uint64_t taken =
-      roundUp(std::max<uint64_t>(sharedBytes + arch.reservedSharedBytes, 1), arch.sharedAllocationUnit);
+      alignUp(std::max<uint64_t>(sharedBytes + arch.reservedSharedBytes, 1), arch.sharedAllocationUnit);
   const uint64_t most = arch.blocksPerSm;
   return {sharedBytes > arch.optInSharedBytes ? 0 : std::min(most, arch.sharedBytesPerSm / taken),
-          threads > kMaxBlockThreads ? 0 : std::min(most, arch.threadsPerSm / roundUp(threads, kWarpSize))};
+          threads > kMaxBlockThreads ? 0 : std::min(most, arch.threadsPerSm / alignUp(threads, kWarpSize))};
 }
 
 } // namespace tilecheck::analysis

@@ -5,7 +5,7 @@
 #include "kernel_selection.h"
 #include "result_cache.h"
 #include "tilecheck/core/error.h"
-#include "tilecheck/report/characters.h"
+#include "tilecheck/core/texts.h"
 #include "tilecheck/report/formats.h"
 #include "verdict.h"
 #include "watchdog.h"
@@ -46,11 +46,11 @@ std::vector<Report> lintAll(std::span<const frontend::ParseRequest> files, const
 /// Clang counts a byte-order mark among the first line's columns, where nvcc and editors do not.
 void discountByteOrderMarks(Report &report) {
   const auto discount = [](Place &place) {
-    constexpr unsigned kBytes = report::kByteOrderMark.size();
+    constexpr unsigned kBytes = kByteOrderMark.size();
     if (place.line != 1 || place.column <= kBytes) return;
     std::string start(kBytes, ' ');
     std::ifstream(place.file).read(start.data(), kBytes);
-    if (start == report::kByteOrderMark) place.column -= kBytes;
+    if (start == kByteOrderMark) place.column -= kBytes;
   };
   for (KernelResult &kernel : report.kernels) discount(kernel.place);
   for (Finding &finding : report.findings) {

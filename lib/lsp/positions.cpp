@@ -1,5 +1,6 @@
 #include "positions.h"
 
+#include "tilecheck/core/texts.h"
 #include "tilecheck/report/characters.h"
 
 #include <algorithm>
@@ -24,8 +25,8 @@ unsigned Positions::unitsOf(size_t characterBytes) const {
 /// A client that sends a byte-order mark counts it as a character, and places do not.
 unsigned Positions::unitsBeforeLine(const Place &place) const {
   const auto text = open.find(place.file);
-  const bool isMarked = place.line <= 1 && text != open.end() && text->second.starts_with(report::kByteOrderMark);
-  return isMarked ? unitsOf(report::kByteOrderMark.size()) : 0;
+  const bool isMarked = place.line <= 1 && text != open.end() && text->second.starts_with(kByteOrderMark);
+  return isMarked ? unitsOf(kByteOrderMark.size()) : 0;
 }
 
 Json Positions::positionOf(const Place &place) {

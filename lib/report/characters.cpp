@@ -1,4 +1,5 @@
 #include "tilecheck/report/characters.h"
+#include "tilecheck/core/texts.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,5 @@
 #include "tilecheck/exec/cluster.h"
+#include "tilecheck/core/alignment.h"
 
 #include "block_barriers.h"
 #include "standings.h"
@@ -20,8 +21,6 @@ struct Stopped {
   Stop stop;
 };
 
-uint32_t roundUp(uint64_t bytes, uint32_t unit) { return (bytes + unit - 1) / unit * unit; }
-
 void setRegisters(Block &block, BlockRegister first, Dim3 value) {
   std::ranges::copy(std::array{value.x, value.y, value.z}, block.registers.begin() + size_t(first));
 }
@@ -30,7 +29,7 @@ void setRegisters(Block &block, BlockRegister first, Dim3 value) {
 
 uint32_t sharedStrideOf(const Launch &launch) {
   // Whole swizzle patterns, so that each block sees the same banks and alignment.
-  return roundUp(launch.kernel->dynamicSharedOffset + launch.shape.dynamicSharedBytes, 1024);
+  return alignUp(launch.kernel->dynamicSharedOffset + launch.shape.dynamicSharedBytes, 1024);
 }
 
 Cluster::Storage Cluster::allocate(size_t bytes) {
@@ -45,8 +44,8 @@ Cluster::Cluster(const Launch &launch, GlobalMemory &memory, Observer &observer)
       observer(observer),
       blockSharedBytes(kernel.dynamicSharedOffset + launch.shape.dynamicSharedBytes),
       blockSharedStride(sharedStrideOf(launch)),
-      threadLocalStride(roundUp(kernel.localBytes + kernel.stackBytes, 16)),
-      warps(launch.shape.cluster.volume() * roundUp(launch.shape.block.volume(), kWarpSize) / kWarpSize),
+      threadLocalStride(alignUp(kernel.localBytes + kernel.stackBytes, 16)),
+      warps(launch.shape.cluster.volume() * alignUp(launch.shape.block.volume(), kWarpSize) / kWarpSize),
       blocks(launch.shape.cluster.volume()),
       registers(allocate(warps.size() * kernel.registerSlots * kSlotBytes)),
       sharedMemory(allocate(blocks.size() * blockSharedStride)),

@@ -1,6 +1,7 @@
 #include "lexer.h"
 
 #include "tilecheck/core/error.h"
+#include "tilecheck/core/texts.h"
 
 #include <algorithm>
 
@@ -34,7 +35,6 @@ bool startsDoubleSymbol(std::string_view text) {
 } // namespace
 
 Lexer::Lexer(std::string_view text, std::string_view fileName) : rest(text), fileName(fileName) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (rest.starts_with(kByteOrderMark)) rest.remove_prefix(kByteOrderMark.size());
   next();
 }

@@ -4,8 +4,6 @@ import json
 import subprocess
 from contextlib import contextmanager
 
-from conftest import TOOL
-
 EVERYTHING = {"start": {"line": 0, "character": 0}, "end": {"line": 999, "character": 0}}
 USUAL = {
     "publishDiagnostics": {"relatedInformation": True},
@@ -21,7 +19,10 @@ def position_of(text, part):
 class Client:
     def __init__(self, tilecheck, *options):
         self.server = subprocess.Popen(
-            [TOOL, "lsp", *options], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=tilecheck.environment
+            [tilecheck.program, "lsp", *options],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=tilecheck.environment,
         )
         self.sent, self.version, self.notifications, self.flushes = 0, 0, [], True
 

@@ -1,15 +1,11 @@
 """`tilecheck lsp`, message by message. test_adoption.py drives it with Neovim."""
 
+import re
+
 import pytest
 from conftest import EXAMPLES
-from lsp_client import EVERYTHING, Client, position_of
+from editor.lsp_client import EVERYTHING, position_of
 from sources import CONFLICT, MENDED, RACE, UNLAUNCHED
-
-
-@pytest.fixture
-def client(tilecheck):
-    with Client(tilecheck) as client:
-        yield client
 
 
 @pytest.fixture
@@ -55,7 +51,7 @@ def test_hover_gives_bytes_and_conflicts(client, path):
     client.open(path, "")
     assert "this read has a 32-way bank conflict" in hover(CONFLICT, "tile[threadIdx.x]")
     assert "this write has no bank conflict" in hover(CONFLICT, "tile[threadIdx.y]")
-    assert "free of: missing-barrier" in hover(CONFLICT, "transpose(")
+    assert re.search("proved for shared memory; free of: .*missing-barrier", hover(CONFLICT, "transpose("))
     views = (EXAMPLES / "faults" / "view_without_offset.cu").read_text().replace("../", f"{EXAMPLES}/")
     assert "view vector: float[], bytes 0-19" in hover(views, "vector[row]")
     assert client.query("hover", path, position={"line": 0, "character": 0}) is None

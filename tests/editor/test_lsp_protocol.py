@@ -4,16 +4,10 @@ import json
 import subprocess
 
 import pytest
-from lsp_client import EVERYTHING, Client, position_of
+from editor.lsp_client import EVERYTHING, Client, position_of
 from sources import MENDED, RACE
 
 UNKNOWN = b'{"jsonrpc": "2.0", "id": "x", "method": "$/unknown"}'
-
-
-@pytest.fixture
-def client(tilecheck):
-    with Client(tilecheck) as client:
-        yield client
 
 
 @pytest.fixture

@@ -6,8 +6,6 @@
 /// Source text as compilers and editors read it.
 namespace tilecheck::report {
 
-inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
 /// Without a byte-order mark, and with a line feed for each carriage return that ends a line by itself.
 std::string plainSource(std::string text);
 

@@ -1,6 +1,6 @@
 #include "edits.h"
 
-#include "tilecheck/report/characters.h"
+#include "tilecheck/core/texts.h"
 
 #include <fmt/ranges.h>
 
@@ -160,8 +160,7 @@ Fix fixOf(const Edit &edit, Originals &originals) {
     fix.end = rewrite.old.end;
   }
   for (Place *place : {&fix.begin, &fix.end})
-    if (place->line == 1 && file.text().starts_with(report::kByteOrderMark))
-      place->column -= report::kByteOrderMark.size();
+    if (place->line == 1 && file.text().starts_with(kByteOrderMark)) place->column -= kByteOrderMark.size();
   return fix;
 }
 

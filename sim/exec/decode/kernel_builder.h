@@ -2,6 +2,7 @@
 
 #include "call_graph.h"
 #include "draft.h"
+#include "tilecheck/core/alignment.h"
 #include "tilecheck/exec/program.h"
 
 namespace tilecheck::exec {
@@ -47,10 +48,6 @@ private:
   std::map<std::vector<Place>, uint32_t> callChains;
   std::vector<std::pair<uint32_t, const ptx::Function *>> calls;
 };
-
-inline uint64_t alignUp(uint64_t offset, uint64_t alignment) {
-  return (offset + alignment - 1) / alignment * alignment;
-}
 
 /// Throws Error.
 std::unique_ptr<Kernel> buildKernel(const Program &program, const ptx::Function &entry);

@@ -1,5 +1,6 @@
 #include "kernel_call.h"
 
+#include "tilecheck/core/alignment.h"
 #include "tilecheck/core/names.h"
 
 #include <fmt/format.h>
@@ -11,8 +12,6 @@ namespace tilecheck::cudart {
 namespace {
 
 constexpr uint64_t kPortableClusterBlocks = 8, kMaxClusterBlocks = 16;
-
-uint64_t roundUp(uint64_t value, uint64_t unit) { return (value + unit - 1) / unit * unit; }
 
 void noteLeftOut(Device &device, const Function &function, std::string_view option) {
   device.publish({.notices = {fmt::format("{} left out a launch of '{}', so outputs are incomplete", option,
@@ -216,9 +215,9 @@ uint64_t residentBlocks(const Arch &arch, const KernelLimits &kernel, uint64_t t
   const uint64_t bytes = kernel.staticSharedBytes + dynamicBytes;
   if (kernel.optInDynamicBytes ? dynamicBytes > *kernel.optInDynamicBytes : bytes > kDefaultSharedBytes) return 0;
   const uint64_t footprint =
-      std::max<uint64_t>(roundUp(bytes + arch.reservedSharedBytes, arch.sharedAllocationUnit), 1);
+      std::max<uint64_t>(alignUp(bytes + arch.reservedSharedBytes, arch.sharedAllocationUnit), 1);
   return std::min(
-      {uint64_t{arch.blocksPerSm}, arch.threadsPerSm / roundUp(threads, kWarpSize), arch.sharedBytesPerSm / footprint});
+      {uint64_t{arch.blocksPerSm}, arch.threadsPerSm / alignUp(threads, kWarpSize), arch.sharedBytesPerSm / footprint});
 }
 
 } // namespace tilecheck::cudart
