@@ -2,6 +2,7 @@ tilecheck_library(core
   SOURCES
     arch.cpp
     banks.cpp
+    conditions.cpp
     elements.cpp
     geometry.cpp
     languages.cpp

@@ -1,6 +1,9 @@
 #include "tilecheck/core/rules.h"
 
 namespace tilecheck {
+namespace rules {
+extern const Rule LostProof;
+} // namespace rules
 
 std::span<const Rule *const> allRules() {
   using namespace rules;
@@ -12,7 +15,8 @@ std::span<const Rule *const> allRules() {
 }
 
 std::span<const Rule *const> comparisonRules() {
-  static constexpr const Rule *kTable[] = {&rules::OutputMismatch, &rules::UnwrittenOutput, &rules::GpuMismatch};
+  static constexpr const Rule *kTable[] = {&rules::OutputMismatch, &rules::UnwrittenOutput, &rules::GpuMismatch,
+                                           &rules::LostProof};
   return kTable;
 }
 

@@ -9,6 +9,8 @@ tilecheck_library(lint
     layout.cpp
     lint.cpp
     merge.cpp
+    site_check.cpp
+    site_plans.cpp
     verdict.cpp
   USES tilecheck_plan tilecheck_report
   PARTS tilecheck_lint_fix tilecheck_lint_workers tilecheck_prover tilecheck_trial

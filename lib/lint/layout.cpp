@@ -1,6 +1,7 @@
 #include "tilecheck/lint/layout.h"
 #include "tilecheck/core/alignment.h"
 
+#include "budget.h"
 #include "kernel_selection.h"
 #include "tilecheck/core/error.h"
 #include "trial_layout.h"
@@ -41,8 +42,7 @@ void addLayouts(const frontend::TranslationUnit &unit, const frontend::SourceKer
                 const LintOptions &options, std::vector<KernelLayout> &layouts) {
   const frontend::MarkedKernel marked = unit.mark(kernel);
   const ChainReader chains(unit.libraryFolders, kernel.place);
-  uint64_t budget = options.fileBudget;
-  TrialRunner runner(marked, target, chains, budget);
+  TrialRunner runner(marked, target, chains, Budget(options.kernelBudget).forOneBlock());
   std::set<std::pair<Dim3, uint64_t>> seen;
   for (const frontend::LaunchSite &site : sitesOf(unit, kernel, options)) {
     TrialPlan plan = planTrials(site, traitsOf(kernel, marked), findArch(target));
@@ -52,7 +52,6 @@ void addLayouts(const frontend::TranslationUnit &unit, const frontend::SourceKer
     if (!seen.emplace(launch.shape.block, launch.shape.dynamicSharedBytes).second) continue;
     launch.blocks = {0};
     const TrialOutcome outcome = runner.run({launch, site.isVisible});
-    if (!outcome.layout) throw Error("the budget ran out");
     layouts.push_back(layoutOf(kernel, site, launch, runner, outcome));
   }
 }
@@ -82,7 +81,7 @@ std::vector<KernelLayout> findLayouts(const frontend::ParseRequest &request, con
   for (const frontend::SourceKernel &kernel : unit.kernels) {
     try {
       if (kernel.symbol.empty() && kernel.error.empty())
-        throw Error("{}", uninstantiatedResult(kernel.name, kernel.place).reasons.front());
+        throw Error("{}", absentResult(kernel.name, kernel.place, Absence::Uninstantiated).reasons.front());
       if (!kernel.arrays.empty()) addLayouts(unit, kernel, request.target, options, layouts);
     } catch (const Error &failure) {
       layouts.push_back({.name = kernel.fullName, .place = kernel.place, .problem = failure.what()});

@@ -25,7 +25,7 @@ Term fits(const SymbolicDim3 &extent, Dim3 limit) {
 /// ", which holds while d <= 117" if the truth value holds up to some value of its only symbol. Otherwise the same with
 /// the truth value itself, or nothing if that is too long to read.
 std::string describeBound(const Term &holds, const ValueSearch &example) {
-  const std::string text = describe(holds);
+  const std::string text = symbolic::describe(holds);
   std::string whole = text.size() <= kMaxBoundLength ? ", which holds while " + text : "";
   TermMap<Term> typical;
   for (const Term &symbol : symbolsOf(holds))
@@ -100,18 +100,18 @@ std::optional<Finding> LaunchLimits::check(const ValueSearch &launch, bool judge
   return finding;
 }
 
-std::vector<std::string> LaunchLimits::assumptions(const ValueSearch &launches, const ValueSearch &example) const {
-  std::vector<std::string> stated;
-  if (launches.probe(~fitsBlock) != Solution::Answer::Unsatisfiable)
-    stated.push_back(fmt::format("the block has at most {} threads{}", maxThreads,
-                                 describeBound(atMost(threads, maxThreads), example)));
-  if (launches.probe(~fitsBytes) != Solution::Answer::Unsatisfiable) {
-    const uint64_t limit =
-        optIn == site.dynamicBytes ? arch.optInSharedBytes : example.valueOf(allowedBytes) + kernel.staticSharedBytes;
-    const std::string size = limit % 1024 == 0 ? fmt::format("{} KiB", limit / 1024) : fmt::format("{} bytes", limit);
-    stated.push_back(fmt::format("the launch fits in {}{}", size, describeBound(fitsBytes, example)));
-  }
-  return stated;
+std::string LaunchLimits::describe(const Term &fits, const ValueSearch &example) const {
+  if (fits == fitsBlock)
+    return fmt::format("the block has at most {} threads{}", maxThreads,
+                       describeBound(atMost(threads, maxThreads), example));
+  const uint64_t limit =
+      optIn == site.dynamicBytes ? arch.optInSharedBytes : example.valueOf(allowedBytes) + kernel.staticSharedBytes;
+  const std::string size = limit % 1024 == 0 ? fmt::format("{} KiB", limit / 1024) : fmt::format("{} bytes", limit);
+  return fmt::format("the launch fits in {}{}", size, describeBound(fitsBytes, example));
+}
+
+bool LaunchLimits::mayLackOptIn(const ValueSearch &launch) const {
+  return optIn != site.optInBytes && launch.valueOf(site.dynamicBytes) + kernel.staticSharedBytes > kDefaultSharedBytes;
 }
 
 Term isLegalLaunch(const frontend::LaunchSite &site, const KernelTraits &kernel, const Arch &arch) {

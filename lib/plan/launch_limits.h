@@ -18,8 +18,10 @@ public:
 
   /// The finding for the launch with these values, taking only the given parts of it as they are.
   std::optional<Finding> check(const ValueSearch &launch, bool judgesBlock, bool judgesGrid, bool judgesBytes) const;
-  /// What must hold of values that the host does not bound. `launches` has the site's conditions.
-  std::vector<std::string> assumptions(const ValueSearch &launches, const ValueSearch &example) const;
+  /// `fitsBlock` or `fitsBytes` in words, with the bound that it sets near the example's values.
+  std::string describe(const symbolic::Term &fits, const ValueSearch &example) const;
+  /// Whether the launch needs an opt-in that only code which was not followed can have made.
+  bool mayLackOptIn(const ValueSearch &launch) const;
 
 private:
   const frontend::LaunchSite &site;

@@ -1,3 +1,5 @@
+#include "blocks.h"
+#include "certainty.h"
 #include "launch_limits.h"
 
 #include "tilecheck/symbolic/build.h"
@@ -23,96 +25,12 @@ constexpr uint64_t kEffortPerQuestion = 200'000, kEffortPerSite = 1'500'000;
 constexpr size_t kMaxTrials = 6, kMaxChoices = 6;
 /// An input that the host lets grow past this counts as unbounded.
 constexpr uint64_t kLargestBoundedInput = 1 << 16;
-/// The largest launch that the executor takes.
-constexpr uint64_t kMaxTrialThreads = 4096, kMaxTrialBytes = 16 << 20;
-/// A grid up to this size is tried whole.
-constexpr uint64_t kSmallGrid = 4;
-
 // Powers of two first, since kernels often need them without saying so.
 constexpr uint64_t kBlockLengths[] = {256, 128, 64, 32, 16, 8, 512, 1024, 1};
 constexpr uint64_t kGridLengths[] = {4, 2, 1};
 constexpr uint64_t kProblemSizes[] = {256, 1024, 4096, 64, 16384, 1 << 20};
 constexpr uint64_t kRaggedSizes[] = {300, 1100, 4200, 100};
 constexpr uint64_t kOtherSizes[] = {64, 32, 128, 16, 8, 256, 4, 2, 1, 1024, 0};
-
-/// A block that the kernel's tiles have room for.
-Dim3 blockSuiting(const KernelTraits &kernel) {
-  const uint64_t most = std::min(kernel.maxThreads.value_or(kMaxBlockThreads), kMaxBlockThreads);
-  if (!kernel.readsThreadIndex[1] && !kernel.readsThreadIndex[2]) {
-    uint64_t threads = kernel.maxThreads ? most : 256;
-    for (const std::vector<uint64_t> &shape : kernel.tileShapes) {
-      const uint64_t elements = std::reduce(shape.begin(), shape.end(), uint64_t{1}, std::multiplies());
-      // A smaller array holds a value for each warp, or a table.
-      if (!kernel.maxThreads && elements > kWarpSize) threads = std::min(threads, std::bit_floor(elements));
-    }
-    return {uint32_t(threads)};
-  }
-  const size_t rank = kernel.readsThreadIndex[2] ? 3 : 2;
-  uint64_t side = 0;
-  for (const std::vector<uint64_t> &shape : kernel.tileShapes) {
-    if (shape.size() < rank) continue;
-    const uint64_t shortest = std::bit_floor(*std::min_element(shape.end() - ptrdiff_t(rank), shape.end()));
-    side = std::min(side == 0 ? kWarpSize : side, shortest);
-  }
-  // Where a square block does not make up its bounds, a kernel mostly counts warps in y.
-  if (rank == 2 && kernel.maxThreads && most % kWarpSize == 0 && side * side != most)
-    return {kWarpSize, uint32_t(most / kWarpSize)};
-  // So short a side is a count of stages or of columns, and not of threads.
-  if (side < (rank == 3 ? 1 : 4)) side = rank == 3 ? 4 : 16;
-  const uint64_t x = std::min(side, most), y = std::min(side, most / x);
-  return {uint32_t(x), uint32_t(y), uint32_t(rank == 3 ? std::min(side, most / x / y) : 1)};
-}
-
-std::vector<uint64_t> blocksToRun(Dim3 grid) {
-  const uint64_t count = grid.volume();
-  std::set<uint64_t> ranks{0, count - 1};
-  if (count <= kSmallGrid) {
-    for (uint64_t rank = 1; rank < count; ++rank) ranks.insert(rank);
-  } else {
-    ranks.insert((uint64_t{grid.z / 2} * grid.y + grid.y / 2) * grid.x + grid.x / 2);
-    // A block off the diagonal, or else the second.
-    ranks.insert(grid.x < count && grid.x > 1 ? grid.x - 1 : 1);
-  }
-  return {ranks.begin(), ranks.end()};
-}
-
-/// Judges which values of one launch the program really has.
-class Certainty {
-public:
-  Certainty(const ValueSearch &launch, const TermSet &freeInputs, const TermSet &boundedInputs)
-      : valueOf(launch.values()), freeInputs(freeInputs), boundedInputs(boundedInputs) {}
-
-  bool isMadeUp(const Term &term) {
-    const auto found = known.find(term);
-    return found != known.end() ? found->second : known[term] = judge(term);
-  }
-  bool isMadeUp(const frontend::SymbolicDim3 &extent) {
-    return isMadeUp(extent[0]) || isMadeUp(extent[1]) || isMadeUp(extent[2]);
-  }
-
-private:
-  bool judge(const Term &term) {
-    if (term.op() == Op::Symbol)
-      return term.info().typical != valueOf(term) && !boundedInputs.contains(term) &&
-             (term.width() != 1 || !freeInputs.contains(term));
-    if (term.op() == Op::Select) {
-      // Some input takes the program down either arm.
-      const bool isUsersChoice =
-          std::ranges::all_of(symbolsOf(term[0]), [&](const Term &symbol) { return freeInputs.contains(symbol); });
-      return (!isUsersChoice && isMadeUp(term[0])) || isMadeUp(term[valueOf(term[0]) != 0 ? 1 : 2]);
-    }
-    if (term.width() == 1 && (term.op() == Op::And || term.op() == Op::Or)) {
-      const uint64_t decisive = term.op() == Op::Or ? 1 : 0;
-      for (const Term &operand : term.operands())
-        if (valueOf(operand) == decisive && !isMadeUp(operand)) return false;
-    }
-    return std::ranges::any_of(term.operands(), [&](const Term &operand) { return isMadeUp(operand); });
-  }
-
-  Evaluator valueOf;
-  const TermSet &freeInputs, &boundedInputs;
-  TermMap<bool> known;
-};
 
 class Planner {
 public:
@@ -145,30 +63,14 @@ public:
     add(usual);
     for (const Term &choice : choices) addWith(usual.valueOf(choice) != 0 ? ~choice : choice);
     for (const Term &symbol : symbols)
-      if (boundedInputs.contains(symbol)) addWith(equal(symbol, largestValueOf(symbol)));
+      if (plan.inputs.bounded.contains(symbol)) addWith(equal(symbol, largestValueOf(symbol)));
     if (roundsGridUp()) add(complete(launches, kRaggedSizes));
-    if (site.isVisible && plan.findings.empty()) plan.assumptions = limits.assumptions(launches, usual);
+    if (site.isVisible) searchPastLimits(usual);
     if (plan.trials.empty()) plan.problem = "its launch is too far over the limits to be tried";
     return std::move(plan);
   }
 
   uint64_t effort() const { return solver.spentEffort(); }
-
-  std::optional<TrialLaunch> replay(std::span<const Term> goals, Dim3 blockIndex) {
-    if (!meet(conditions)) return std::nullopt;
-    classifyInputs();
-    if (!launches.wish(limits.isNotEmpty) ||
-        !std::ranges::all_of(goals, [&](const Term &goal) { return launches.wish(goal); }))
-      return std::nullopt;
-    const uint32_t index[] = {blockIndex.x, blockIndex.y, blockIndex.z};
-    for (size_t axis = 0; axis < 3; ++axis)
-      if (!launches.wish(less(constant(32, index[axis]), site.grid[axis]))) return std::nullopt;
-    add(complete(launches, kProblemSizes));
-    if (plan.trials.empty()) return std::nullopt;
-    TrialLaunch &trial = plan.trials.front();
-    trial.blocks = {(uint64_t{blockIndex.z} * trial.shape.grid.y + blockIndex.y) * trial.shape.grid.x + blockIndex.x};
-    return std::move(trial);
-  }
 
 private:
   /// False if they cannot be met. After one that the solver cannot decide, it is not asked about the rest.
@@ -191,10 +93,14 @@ private:
         return other.info().origin == Origin::Input || other.info().typical;
       };
       if (!std::ranges::all_of(symbolsOf(related), isFollowed)) continue;
-      freeInputs.insert(symbol);
-      if (!related.empty() && symbol.width() >= 32 &&
-          launches.probe(exceeds(symbol, kLargestBoundedInput)) == Answer::Unsatisfiable)
-        boundedInputs.insert(symbol);
+      plan.inputs.free.insert(symbol);
+      if (related.empty() || symbol.width() < 32 ||
+          launches.probe(exceeds(symbol, kLargestBoundedInput)) != Answer::Unsatisfiable)
+        continue;
+      plan.inputs.bounded.insert(symbol);
+      if (symbol.info().isSigned &&
+          launches.probe(less(symbol, constant(symbol.width(), 0), true)) == Answer::Unsatisfiable)
+        plan.inputs.boundedBelow.insert(symbol);
     }
   }
 
@@ -268,54 +174,54 @@ private:
     if (ValueSearch search = launches; search.wish(goal)) add(complete(std::move(search), kProblemSizes));
   }
 
-  void checkLimits(const ValueSearch &launch, Certainty &certainty) {
+  void checkLimits(const ValueSearch &launch) {
+    Certainty certainty(launch.values(), plan.inputs);
     const auto isCertain = [&](const Term &fits) {
       return launch.valueOf(fits) != 0 || !certainty.isMadeUp(fits) || launches.probe(fits) == Answer::Unsatisfiable;
     };
     if (!plan.findings.empty() || isUnsure) return;
     if (auto finding = limits.check(launch, isCertain(limits.fitsBlock), isCertain(limits.fitsGrid),
                                     isCertain(limits.fitsBytes))) {
-      if (const std::string chosen = describeChoices(launch); site.isVisible && !chosen.empty())
+      if (const std::string chosen = describeChoices(site, launch.values()); site.isVisible && !chosen.empty())
         finding->message += ", with " + chosen;
       plan.findings.push_back(std::move(*finding));
     }
   }
 
-  std::string describeChoices(const ValueSearch &launch) const {
-    std::vector<std::string> parts;
-    for (const Term &symbol : symbols) {
-      const bool isFloat = std::ranges::any_of(site.arguments, [&](const ArgumentField &field) {
-        return field.kind == ArgumentField::Kind::Float && field.value == symbol;
-      });
-      if (symbol.info().typical != launch.valueOf(symbol) && !isFloat)
-        parts.push_back(fmt::format("{} = {}", symbol.info().name, describeValue(symbol, launch.valueOf(symbol))));
+  /// A size that nothing bounds is taken to be one that CUDA accepts. One that is bounded must fit throughout, and for
+  /// one that is lost, fitting is a condition.
+  void searchPastLimits(const ValueSearch &usual) {
+    for (const Term &fits : {limits.fitsBlock, limits.fitsBytes, limits.fitsGrid}) {
+      const std::vector<Term> involved = symbolsOf(fits);
+      const auto isLost = [](const Term &one) { return one.info().origin != Origin::Input && !one.info().typical; };
+      const auto isStated = [&](const Term &one) {
+        return one.width() == 1 || one.info().typical || plan.inputs.bounded.contains(one);
+      };
+      const bool hasLost = fits != limits.fitsGrid && std::ranges::any_of(involved, isLost);
+      if (!plan.findings.empty() || (!hasLost && std::ranges::none_of(involved, isStated))) continue;
+      ValueSearch past = launches;
+      for (const Term &symbol : involved)
+        if (const auto typical = symbol.info().typical) past.wish(equal(symbol, *typical));
+      const Answer answer = past.require(~fits);
+      if (answer == Answer::Unsatisfiable) continue;
+      for (const Term &symbol : involved)
+        if (symbol.width() >= 32) past.wish(within(symbol, 1, kLargestBoundedInput));
+      if (answer == Answer::Satisfiable) checkLimits(complete(std::move(past), kProblemSizes));
+      if (plan.findings.empty() && fits != limits.fitsGrid && (hasLost || answer == Answer::Undecided))
+        plan.assumptions.push_back(limits.describe(fits, usual));
     }
-    return fmt::to_string(fmt::join(parts, ", "));
+    if (limits.mayLackOptIn(usual))
+      plan.assumptions.emplace_back("the kernel has opted in to its dynamic shared memory");
   }
 
   void add(const ValueSearch &launch) {
-    Certainty certainty(launch, freeInputs, boundedInputs);
-    checkLimits(launch, certainty);
-    TrialLaunch trial{.shape = {valueOf(launch, site.grid), valueOf(launch, site.block),
-                                launch.valueOf(site.dynamicBytes), valueOf(launch, site.cluster)},
-                      .isGridMadeUp = certainty.isMadeUp(site.grid),
-                      .isBlockMadeUp = certainty.isMadeUp(site.block),
-                      .areDynamicBytesMadeUp = certainty.isMadeUp(site.dynamicBytes),
-                      .isUnsure = isUnsure,
-                      .choices = describeChoices(launch)};
-    std::vector<uint64_t> bits;
-    for (const ArgumentField &field : site.arguments) {
-      bits.push_back(launch.valueOf(field.value));
-      trial.arguments.push_back({field.name, field.kind, field.parameter, field.offset, field.bytes, bits.back(),
-                                 certainty.isMadeUp(field.value)});
-    }
-    const Dim3 block = trial.shape.block;
-    if (std::max({block.x, block.y, block.z}) > kMaxTrialThreads || block.volume() > kMaxTrialThreads) return;
-    if (trial.shape.dynamicSharedBytes > kMaxTrialBytes || plan.trials.size() >= kMaxTrials ||
-        !tried.emplace(trial.shape, bits).second)
-      return;
-    trial.blocks = blocksToRun(trial.shape.grid);
-    plan.trials.push_back(std::move(trial));
+    checkLimits(launch);
+    std::optional<TrialLaunch> trial = trialOf(site, plan.inputs, launch.values());
+    if (!trial || plan.trials.size() >= kMaxTrials) return;
+    std::vector<uint64_t> bits(trial->arguments.size());
+    std::ranges::transform(trial->arguments, bits.begin(), &TrialArgument::bits);
+    trial->isUnsure = isUnsure;
+    if (tried.emplace(trial->shape, bits).second) plan.trials.push_back(std::move(*trial));
   }
 
   const LaunchSite &site;
@@ -327,8 +233,6 @@ private:
   Solver solver{kEffortPerQuestion, kEffortPerSite};
   /// Requires just what every launch from the site meets.
   ValueSearch launches{solver};
-  /// The inputs that nothing untracked constrains, and those of them that the host keeps small.
-  TermSet freeInputs, boundedInputs;
   std::set<std::pair<LaunchShape, std::vector<uint64_t>>> tried;
   bool isUnsure = false;
   TrialPlan plan;
@@ -341,11 +245,6 @@ TrialPlan planTrials(const LaunchSite &site, const KernelTraits &kernel, const A
   TrialPlan plan = planner.make();
   plan.effort = planner.effort();
   return plan;
-}
-
-std::optional<TrialLaunch> planReplay(const LaunchSite &site, const KernelTraits &kernel, const Arch &arch,
-                                      std::span<const Term> goals, Dim3 blockIndex) {
-  return Planner(site, kernel, arch).replay(goals, blockIndex);
 }
 
 } // namespace tilecheck::analysis

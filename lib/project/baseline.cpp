@@ -1,3 +1,4 @@
+#include "held_verdicts.h"
 #include "tilecheck/core/error.h"
 #include "tilecheck/core/values.h"
 #include "tilecheck/project/policy.h"
@@ -13,7 +14,8 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int kVersion = 1;
+/// The first has no verdicts.
+constexpr int kFirstVersion = 1, kVersion = 2;
 
 /// A finding without its line number.
 struct Entry {
@@ -38,18 +40,24 @@ Entry entryOf(const Finding &finding, const Path &folder, report::Sources &sourc
           sources.codeAt(finding.place), finding.gravity()};
 }
 
-std::multiset<Entry> readEntries(const Path &file) try {
-  const Json json = Json::parse(toolchain::readFile(file));
-  if (json.at("tilecheckBaseline") != kVersion)
-    throw Error("the baseline '{}' has version {}, and this tilecheck reads {}", file.string(),
-                json["tilecheckBaseline"].dump(), kVersion);
+struct Baseline {
   std::multiset<Entry> entries;
+  std::multiset<HeldVerdict> verdicts;
+};
+
+Baseline readBaseline(const Path &file) try {
+  const Json json = Json::parse(toolchain::readFile(file));
+  if (json.at("tilecheckBaseline") != kFirstVersion && json["tilecheckBaseline"] != kVersion)
+    throw Error("the baseline '{}' has version {}, and this tilecheck reads {} and {}", file.string(),
+                json["tilecheckBaseline"].dump(), kFirstVersion, kVersion);
+  Baseline baseline;
   for (const Json &item : json.at("findings")) {
     const Severity severity = parseSeverity(item.at("severity").get<std::string>(), "a baseline's severity");
-    entries.insert(
+    baseline.entries.insert(
         {item.at("file"), item.at("kernel"), item.at("rule"), item.at("code"), {severity, item.value("degree", 0U)}});
   }
-  return entries;
+  for (const Json &item : json.value("kernels", Json::array())) baseline.verdicts.insert(readHeldVerdict(item));
+  return baseline;
 } catch (const Json::exception &failure) {
   throw Error("'{}' is not a baseline: {}", file.string(), failure.what());
 }
@@ -74,10 +82,34 @@ auto coverageOf(const Report &report, const Path &folder) {
   };
 }
 
+/// Marks each kernel that claims as much as the baseline holds of it, and returns the errors of the others.
+std::vector<Finding> compareVerdicts(const std::multiset<HeldVerdict> &verdicts, const Path &folder, Report &report) {
+  std::set<std::string> failing;
+  for (const Finding &finding : report.findings)
+    if (finding.severity == Severity::Error) failing.insert(finding.kernel);
+  std::vector<Finding> losses;
+  for (KernelResult &kernel : report.kernels) {
+    const std::string file = relativeTo(folder, kernel.place.file);
+    std::optional<Finding> loss;
+    // Overloads share a name, and any of them may be this one.
+    for (auto held = verdicts.lower_bound({file, kernel.name, Verdict::Proved});
+         held != verdicts.end() && held->file == file && held->kernel == kernel.name && !kernel.isAccepted; ++held) {
+      loss = findLoss(*held, kernel);
+      kernel.isAccepted = !loss;
+    }
+    // A new error says enough. And what one shard lacks of a kernel, another may have.
+    const bool isExplained = kernel.verdict == Verdict::Faulty ? failing.contains(kernel.name)
+                                                               : report.shard && kernel.verdict == Verdict::Unchecked;
+    if (loss && !isExplained) losses.push_back(std::move(*loss));
+  }
+  return losses;
+}
+
 } // namespace
 
-void applyBaseline(const Path &file, report::Sources &sources, Report &report) {
-  std::multiset<Entry> entries = readEntries(file);
+std::vector<Finding> applyBaseline(const Path &file, report::Sources &sources, Report &report) {
+  Baseline baseline = readBaseline(file);
+  std::multiset<Entry> &entries = baseline.entries;
   const Path folder = folderOf(file);
   const size_t known = std::erase_if(report.findings, [&](const Finding &finding) {
     const Entry wanted = entryOf(finding, folder, sources);
@@ -90,11 +122,20 @@ void applyBaseline(const Path &file, report::Sources &sources, Report &report) {
     return false;
   });
   if (known != 0) report.addNotice(fmt::format("the baseline silences {} finding{}", known, known == 1 ? "" : "s"));
+  return compareVerdicts(baseline.verdicts, folder, report);
 }
 
 void writeBaseline(const Path &file, report::Sources &sources, const Report &report) {
   const Path folder = folderOf(file);
-  std::multiset<Entry> entries = exists(file) ? readEntries(file) : std::multiset<Entry>();
+  auto [entries, verdicts] = exists(file) ? readBaseline(file) : Baseline();
+  std::multiset<HeldVerdict> current;
+  for (const KernelResult &kernel : report.kernels) current.insert(hold(kernel, relativeTo(folder, kernel.place.file)));
+  std::erase_if(verdicts, [&](const HeldVerdict &held) {
+    const auto same = current.lower_bound({held.file, held.kernel, Verdict::Proved});
+    return !exists(folder / held.file) ||
+           (same != current.end() && same->file == held.file && same->kernel == held.kernel);
+  });
+  verdicts.merge(current);
   std::erase_if(entries, coverageOf(report, folder));
   for (const Finding &finding : report.findings) entries.insert(entryOf(finding, folder, sources));
 
@@ -107,7 +148,9 @@ void writeBaseline(const Path &file, report::Sources &sources, const Report &rep
                         {"severity", report::nameOf(entry.gravity.first)}});
     if (entry.gravity.second != 0) findings.back()["degree"] = entry.gravity.second;
   }
-  const Json json{{"tilecheckBaseline", kVersion}, {"findings", findings}};
+  Json kernels = Json::array();
+  for (const HeldVerdict &held : verdicts) kernels.push_back(toJson(held));
+  const Json json{{"tilecheckBaseline", kVersion}, {"findings", findings}, {"kernels", kernels}};
   toolchain::replaceFile(file, json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
 }
 

@@ -4,8 +4,11 @@ add_subdirectory(obligations)
 
 tilecheck_library(prover
   SOURCES
+    block_family.cpp
     block_proof.cpp
+    counterexample.cpp
     prover.cpp
+    size_conditions.cpp
   USES tilecheck_plan
   PARTS tilecheck_prover_obligations
 )

@@ -1,9 +1,10 @@
 #include "block_proof.h"
 
+#include "counterexample.h"
+#include "size_conditions.h"
+
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <bit>
 #include <utility>
 
 namespace tilecheck::analysis::prover {
@@ -12,180 +13,242 @@ using namespace symbolic;
 
 namespace {
 
-constexpr unsigned kMaxInferredBounds = 3;
-constexpr uint64_t kLargestInferredBound = 1 << 20, kLargestInferredLeast = 256;
-/// A counterexample with sizes up to this is quick to replay.
-constexpr uint64_t kSmallSize = 4096;
+constexpr unsigned kMaxInferences = 6, kMaxExcuses = 24;
 /// What a traced event and an evaluation of a footprint cost, against a unit of the solver's.
 constexpr uint64_t kEffortPerStep = 3, kEvaluationsPerEffort = 30;
 
+/// Whether the caller gives the bytes with no relation to anything that the kernel sees.
+bool areBytesOpen(const frontend::LaunchSite &site) {
+  std::vector<Term> seen(site.block.begin(), site.block.end());
+  for (const frontend::ArgumentField &field : site.arguments) seen.push_back(field.value);
+  seen = symbolsOf(seen);
+  const bool isPassedOn = site.dynamicBytes.op() == Op::Symbol || site.dynamicBytes.depth() == 1;
+  return std::ranges::any_of(symbolsOf(site.dynamicBytes), [&](const Term &one) {
+    const bool isChosenElsewhere = !site.isVisible || isPassedOn || one.info().origin != Origin::Input;
+    return isChosenElsewhere && one.width() > 8 && !one.info().typical && std::ranges::count(seen, one) == 0 &&
+           std::ranges::find_first_of(seen, symbolsOf(relatedTo({&one, 1}, site.conditions))) == seen.end();
+  });
+}
+
 class BlockProof {
 public:
-  BlockProof(const Task &task, Dim3 block) : task(task), block(block), site(task.site), premises(task.premises) {
-    premises.push_back(hasBlock(site, block));
-    premises = conjunctsOf(premises);
-    // The premises stay as they are, so that the symbols that this replaces keep their values.
-    site.forEachValue([settle = knowing(premises)](Term &value) mutable { value = settle(value); });
-    site.block = {constant(32, block.x), constant(32, block.y), constant(32, block.z)};
-  }
+  BlockProof(Task &task, const BlockQuestion &question) : task(task), question(question) {}
 
-  Proof run() {
-    bool heedsWarpBarriers = true;
-    for (;;) {
-      Universe universe(site, premises, task.solver);
-      const ThreadTrace trace = traceThread(task.form, universe, heedsWarpBarriers);
-      task.solver.spend(trace.steps * kEffortPerStep);
-      if (std::string obstacle = obstacleIn(trace, universe); !obstacle.empty())
-        return {.reasons = {std::move(obstacle)}};
-      Proving proving{task.form, trace, universe};
-      if (heedsWarpBarriers && checkBarriers(proving, Scope::Warp)) {
-        heedsWarpBarriers = false;
-        continue;
-      }
-      DynamicNeed need;
-      const bool isSizeOpen = !site.isVisible && !site.dynamicBytes.value();
-      const std::optional<Doubt> outside = checkBounds(proving, isSizeOpen ? &need : nullptr);
-      if (outside && inferredCount++ < kMaxInferredBounds && inferBound(*outside, universe)) continue;
-      conclude(proving, outside);
-      stateAssumptions(proving, need);
-      task.solver.spend(proving.footprints.evaluations() / kEvaluationsPerEffort);
-      return std::move(proof);
+  BlockAnswer run() {
+    while (!attempt()) {
     }
+    answer.proof.counterexamples = std::move(counterexamples);
+    return std::move(answer);
   }
 
 private:
-  unsigned lineOf(const TraceEvent &event) const { return task.lineOf(event.instruction->chain); }
+  void settleSite() {
+    premises = task.premises;
+    premises.push_back(question.holds);
+    const std::vector<Term> ofBlock = conjunctsOf({&question.holds, 1});
+    Substitution withBlock = knowing(ofBlock);
+    for (const Condition &condition : task.conditions)
+      if (condition.holds) premises.push_back(withBlock(condition.holds));
+    premises = conjunctsOf(premises);
+    // The premises stay as they are, so that the symbols that this replaces keep their values.
+    site = task.site;
+    site.forEachValue([settle = knowing(premises)](Term &value) mutable { value = settle(value); });
+    site.block = question.block;
+    if (question.bytes) site.dynamicBytes = question.bytes;
+  }
+
+  /// False if it has to be made again, under new conditions or without the warp barriers.
+  bool attempt() {
+    settleSite();
+    Universe universe(site, premises, *task.solver);
+    ThreadTrace trace = traceThread(task.form, universe, heedsWarpBarriers);
+    task.solver->spend(trace.steps * kEffortPerStep);
+    answer = {.need = {.limit = task.arch.optInSharedBytes -
+                                std::min<uint64_t>(task.arch.optInSharedBytes, task.traits.staticSharedBytes)}};
+    if (isObstructed(trace, universe)) return true;
+    confine(trace, task.excuses.inRange);
+    Proving proving{task.form, trace, universe, task.excuses};
+    const bool isDone = conclude(proving);
+    task.solver->spend(proving.footprints.evaluations() / kEvaluationsPerEffort);
+    return isDone;
+  }
+
+  bool conclude(Proving &proving) {
+    Universe &universe = proving.universe;
+    if (heedsWarpBarriers) {
+      const std::optional<Doubt> stuck = checkWarpDeadlocks(proving);
+      if (stuck && inferSizes(*stuck, universe)) return false;
+      if (stuck)
+        deadlock = explain(*stuck, universe,
+                           fmt::format("the lanes that the barrier on {} names all reach it", lineOf(*stuck->event)));
+      if (checkBarriers(proving, Scope::Warp)) return heedsWarpBarriers = false;
+    }
+    const bool isSizeOpen = !question.bytes && areBytesOpen(task.site);
+    const std::optional<Doubt> outside = checkBounds(proving, isSizeOpen ? &answer.need : nullptr);
+    if (outside && (inferSizes(*outside, universe) || excuseIndex(*outside, universe))) return false;
+    const std::optional<Doubt> misaligned = checkAlignment(proving);
+    if (misaligned && (misaligned->fault.empty() ? excuseLayout(*misaligned) : inferSizes(*misaligned, universe)))
+      return false;
+    const std::optional<Doubt> apart = checkBarriers(proving, Scope::Block);
+    if (apart && inferSizes(*apart, universe)) return false;
+    std::optional<Doubt> race = apart ? std::nullopt : checkRaces(proving);
+    if (race && !outside && (inferSizes(*race, universe) || excuseScatter(*race, universe))) return false;
+    const bool needsDimensions = race && outside && outside->event->instruction->opcode == Opcode::CheckIndex &&
+                                 racesOnlyOutsideDimensions(proving);
+    if (needsDimensions) race.reset();
+    const bool isOrdered = !apart && !race;
+    const std::optional<Doubt> overlap =
+        isOrdered && !outside ? checkViews(proving, task.hints.areDeliberate) : std::nullopt;
+    if (overlap && inferSizes(*overlap, universe)) return false;
+
+    Proof &proof = answer.proof;
+    const auto doubt = [&](const std::optional<Doubt> &open, std::string_view claim) {
+      if (!open) return;
+      const std::string otherLine = open->other != nullptr ? lineOf(*open->other) : "";
+      const std::string name = open->event->instruction->opcode == Opcode::Barrier ? "" : nameOf(*open->event);
+      proof.reasons.push_back(
+          explain(*open, universe, fmt::format(fmt::runtime(claim), lineOf(*open->event), name, otherLine)));
+    };
+    doubt(outside, "the index on {0} stays inside {1}");
+    doubt(misaligned, "the access to {1} on {0} is aligned");
+    doubt(apart, "all threads reach the barrier on {0} together");
+    doubt(race, "the write to {1} on {0} cannot race with the access on {2}");
+    doubt(overlap, "the write on {0} leaves alone what another view of {1} reads on {2}");
+    if (!deadlock.empty()) proof.reasons.push_back(deadlock);
+    const std::pair<const Rule *, bool> results[] = {{&rules::ViewOverlap, isOrdered && !outside && !overlap},
+                                                     {&rules::MissingBarrier, isOrdered},
+                                                     {&rules::OutOfTile, !outside},
+                                                     {&rules::MisalignedAccess, !misaligned},
+                                                     {&rules::DivergentBarrier, !apart && deadlock.empty()},
+                                                     {&rules::AsyncHazard, isOrdered}};
+    for (const auto &[rule, isProved] : results)
+      if (isProved) proof.provedRules.push_back(rule);
+    if (isOrdered && outside)
+      proof.conditions.push_back(
+          {Condition::Kind::Data, needsDimensions
+                                      ? "each index stays inside its own dimension, and each access inside its array"
+                                      : "each access stays inside the array that its address comes from"});
+    return true;
+  }
+
+  std::string lineOf(const TraceEvent &event) const { return task.describeLine(event.instruction->chain); }
+
+  size_t arrayOf(const TraceEvent &access) const {
+    return std::countr_zero(task.form[access.instruction->operands[0]].arrays);
+  }
 
   std::string nameOf(const TraceEvent &event) const {
     const Instruction &instruction = *event.instruction;
-    if (instruction.opcode == Opcode::CheckIndex)
-      return instruction.name.empty() ? "its array" : "'" + instruction.name + "'";
-    return "'" + task.form.arrays[std::countr_zero(task.form[instruction.operands[0]].arrays)].name + "'";
+    if (instruction.opcode == Opcode::Access) return "'" + task.form.arrays[arrayOf(event)].name + "'";
+    if (!instruction.name.empty()) return "'" + instruction.name + "'";
+    // The access that a subscript belongs to follows it.
+    const TraceEvent *access = &event;
+    while (access->instruction->opcode == Opcode::CheckIndex && access != lastEvent) ++access;
+    return access->instruction->opcode == Opcode::Access && access->instruction->chain == instruction.chain
+               ? nameOf(*access)
+               : "its array";
   }
 
-  std::string obstacleIn(const ThreadTrace &trace, Universe &universe) const {
-    if (trace.isTooLong) return "its loops are too long for the prover";
-    bool assumes = false;
+  bool isObstructed(const ThreadTrace &trace, Universe &universe) {
+    std::vector<std::string> &reasons = answer.proof.reasons;
+    if (trace.isTooLong) return reasons = {"its loops are too long for the prover"}, true;
     for (const TraceEvent &event : trace.events) {
+      lastEvent = &event;
       const Opcode opcode = event.instruction->opcode;
       if (opcode == Opcode::Unmodelled)
-        return fmt::format("the prover does not model {} (line {})", event.instruction->name, lineOf(event));
-      assumes |= opcode == Opcode::Assume;
+        return reasons = {fmt::format("the prover does not model {} ({})", event.instruction->name, lineOf(event))},
+               true;
+      if (event.isBroken && event.lookBack == 0) {
+        std::vector<Term> fault = event.position.guard;
+        fault.push_back(~event.subject);
+        const Doubt broken{&event, nullptr, fault, universe.solve(fault)};
+        return reasons = {explain(broken, universe,
+                                  fmt::format("the launch meets the precondition on {}", lineOf(event)))},
+               true;
+      }
+      answer.proof.usesPreconditions |= opcode == Opcode::Assume;
     }
-    if (!trace.end) return "no thread gets to its end";
-    if (!assumes) return {};
+    if (!trace.end) return reasons = {"no thread gets to its end"}, true;
+    if (!answer.proof.usesPreconditions || (!question.infers && !task.site.isVisible)) return false;
     // Contradictory preconditions would prove anything.
     std::vector<Term> all = universe.facts;
     all.insert(all.end(), trace.end->begin(), trace.end->end());
     const Solution run = universe.solve(all);
-    return run.exists()         ? ""
-           : run.isImpossible() ? "every thread traps or fails an assertion"
-                                : "it was not shown that its assertions can hold";
+    if (!run.exists())
+      reasons = {run.isImpossible() ? "every thread traps or fails an assertion"
+                                    : "it was not shown that its assertions can hold"};
+    return !run.exists();
   }
 
-  /// Assumes the weakest bound on some arguments that keeps an index in its tile. False if there is none.
-  bool inferBound(const Doubt &doubt, Universe &universe) {
-    if (!doubt.answer.exists() || universe.dependsOn({&doubt.event->subject, 1}, Source::Block)) return false;
-    const std::vector<Term> involved = symbolsOf(doubt.fault);
-    std::vector<size_t> candidates;
-    for (size_t index = 0; index < site.arguments.size(); ++index) {
-      const frontend::ArgumentField &field = site.arguments[index];
-      const bool isSize = field.kind == frontend::ArgumentField::Kind::Integer && field.bytes >= 4;
-      if (isSize && std::ranges::find_first_of(involved, symbolsOf(field.value)) != involved.end())
-        candidates.push_back(index);
-    }
-    return std::ranges::any_of(candidates, [&](size_t index) { return tryBound({&index, 1}, doubt, universe); }) ||
-           (candidates.size() > 1 && tryBound(candidates, doubt, universe)) ||
-           std::ranges::any_of(candidates, [&](size_t index) { return tryLeast(index, doubt, universe); });
-  }
-
-  bool tryBound(std::span<const size_t> fields, const Doubt &doubt, Universe &universe) {
-    const auto bounded = [&](uint64_t most) {
-      Term all = truth(true);
-      for (const size_t index : fields) all = all & within(site.arguments[index].value, 1, most);
-      return all;
-    };
-    const auto suffices = [&](uint64_t most) {
-      std::vector<Term> question = doubt.fault;
-      question.push_back(bounded(most));
-      return universe.solve(question).isImpossible();
-    };
-    // The bound must admit the values that the program is known to pass.
-    uint64_t low = 2, high = kLargestInferredBound;
-    for (const size_t index : fields)
-      if (const TrialArgument &passed = task.example.arguments[index]; !passed.isMadeUp)
-        low = passed.bits == 0 ? UINT64_MAX : std::max(low, passed.bits);
-    if (low > high || !suffices(low)) return false;
-    if (suffices(high)) low = high;
-    while (high - low > 1) {
-      const uint64_t middle = std::min(2 * low, (low + high) / 2);
-      (suffices(middle) ? low : high) = middle;
-    }
-    if (!universe.solve(std::array{bounded(low)}).exists()) return false;
-    premises.push_back(bounded(low));
-    for (const size_t index : fields)
-      proof.assumptions.push_back(fmt::format("1 <= {} <= {}", site.arguments[index].name, low));
-    return true;
-  }
-
-  /// A pipeline may need enough trips to fill its stages.
-  bool tryLeast(size_t field, const Doubt &doubt, Universe &universe) {
-    const auto bounded = [&](uint64_t least) {
-      return within(site.arguments[field].value, least, kLargestInferredBound);
-    };
-    const auto suffices = [&](uint64_t least) {
-      std::vector<Term> question = doubt.fault;
-      question.push_back(bounded(least));
-      return universe.solve(question).isImpossible();
-    };
-    if (!task.example.arguments[field].isMadeUp || !suffices(kLargestInferredLeast)) return false;
-    uint64_t least = kLargestInferredLeast;
-    while (least > 2 && suffices(least / 2)) least /= 2;
-    if (!universe.solve(std::array{bounded(least)}).exists()) return false;
-    premises.push_back(bounded(least));
-    proof.assumptions.push_back(
-        fmt::format("{} <= {} <= {}", least, site.arguments[field].name, kLargestInferredBound));
-    return true;
-  }
-
-  void addCounterexample(const Doubt &doubt, Universe &universe) {
-    if (!doubt.answer.exists() || !site.isVisible) return;
-    std::vector<Term> small = doubt.fault;
-    const std::vector<Term> ofLaunch = symbolsOf(site.values());
-    for (const Term &symbol : ofLaunch)
-      if (!symbol.info().typical && symbol.width() >= 32 && doubt.answer.values.contains(symbol))
-        small.push_back(atMost(symbol, kSmallSize));
-    const Solution smaller = small.size() != doubt.fault.size() ? universe.solve(small) : Solution{};
-    const Assignment &values = smaller.exists() ? smaller.values : doubt.answer.values;
-    std::vector<Term> goals{hasBlock(task.site, block)};
-    for (const Term &symbol : ofLaunch)
-      if (const auto found = values.find(symbol); found != values.end()) goals.push_back(equal(symbol, found->second));
-    Evaluator valueOf(values);
-    const Dim3 blockIndex{uint32_t(valueOf(universe.blockIndex[0])), uint32_t(valueOf(universe.blockIndex[1])),
-                          uint32_t(valueOf(universe.blockIndex[2]))};
-    if (std::optional<TrialLaunch> trial = planReplay(task.site, task.traits, task.arch, goals, blockIndex))
-      proof.counterexamples.push_back(std::move(*trial));
-  }
-
-  /// `claim` is what could not be shown.
-  void addReason(const Doubt &doubt, Universe &universe, const std::string &claim) {
-    std::vector<Term> subjects =
-        doubt.event->instruction->opcode == Opcode::Barrier ? doubt.fault : std::vector{doubt.event->subject};
-    if (doubt.other) subjects.push_back(doubt.other->subject);
-    const char *cause = !doubt.answer.exists() ? ": the prover's budget ran out"
-                        : universe.dependsOn(subjects, Source::Data)
-                            ? ": it depends on data, or on values that the prover does not follow"
-                            : "";
-    proof.reasons.push_back(fmt::format("it was not shown that {}{}", claim, cause));
+  bool inferSizes(const Doubt &doubt, Universe &universe) {
+    if (!question.infers || doubt.fault.empty() || inferences++ >= kMaxInferences) return false;
+    std::vector<Condition> found = inferSizeConditions(task, doubt, universe);
+    if (found.empty()) return false;
+    // A trial says whether the program itself breaks them.
     addCounterexample(doubt, universe);
+    std::ranges::move(found, std::back_inserter(task.conditions));
+    return true;
   }
 
-  static bool racesOnlyOutsideDimensions(const Proving &proving) {
-    ThreadTrace trace = proving.trace;
+  bool mayExcuse(const TraceEvent &event) {
+    return question.infers && task.hints.dataDependentChains.contains(event.instruction->chain) &&
+           excuses++ < kMaxExcuses;
+  }
+
+  /// What the prover merely cannot follow is no condition: the caller's data must be what decides.
+  bool excuseIndex(const Doubt &doubt, Universe &universe) {
+    const TraceEvent &event = *doubt.event;
+    const bool isGuardedByData =
+        !universe.dependsOn({&event.subject, 1}, Source::Data) && universe.isLoaded(allOf(event.position.guard));
+    if (!doubt.answer.exists() || !(universe.isLoaded(event.subject) || isGuardedByData) || !mayExcuse(event))
+      return false;
+    std::string extent;
+    if (event.instruction->opcode == Opcode::CheckIndex) extent = fmt::format(", below {}", event.instruction->number);
+    task.excuses.inRange.insert(event.instruction->chain);
+    task.conditions.push_back({Condition::Kind::Data, fmt::format("loaded data keeps the index on {} inside {}{}",
+                                                                  lineOf(event), nameOf(event), extent)});
+    return true;
+  }
+
+  bool excuseScatter(const Doubt &doubt, Universe &universe) {
+    const TraceEvent &store = *doubt.event;
+    if (store.instruction != doubt.other->instruction || store.instruction->access != AccessKind::Write ||
+        !doubt.answer.exists())
+      return false;
+    const auto isOwnIndex = [&](const Term &one) {
+      return universe.isLoaded(one) && universe.scopeOf(one) == Scope::Thread;
+    };
+    const uint64_t elements = universe.ranges(store.subject).span() / store.instruction->bytes + 1;
+    if (std::ranges::none_of(symbolsOf(store.subject), isOwnIndex) ||
+        elements < task.hints.example.shape.block.volume() || !mayExcuse(store))
+      return false;
+    task.excuses.distinct.insert(store.instruction->chain);
+    task.conditions.push_back(
+        {Condition::Kind::Data,
+         fmt::format("loaded data sends the threads on {} to distinct elements of {}", lineOf(store), nameOf(store))});
+    return true;
+  }
+
+  bool excuseLayout(const Doubt &doubt) {
+    const uint64_t arrays = task.form[doubt.event->instruction->operands[0]].arrays;
+    if (!question.infers || !std::has_single_bit(arrays)) return false;
+    uint32_t needed = 1;
+    for (const Instruction &access : task.form.instructions)
+      if (access.opcode == Opcode::Access && (task.form[access.operands[0]].arrays & arrays) != 0)
+        needed = std::max(needed, access.alignment);
+    task.excuses.aligned.insert(arrayOf(*doubt.event));
+    task.conditions.push_back(
+        {Condition::Kind::Layout, fmt::format("the compiler aligns {} to {} bytes, which __align__({}) would ensure",
+                                              nameOf(*doubt.event), needed, needed)});
+    return true;
+  }
+
+  /// Takes the subscripts of the accesses with these chains, or of all if there is no set, to be in range.
+  static void confine(ThreadTrace &trace, const std::optional<std::set<uint32_t>> &chains) {
     std::vector<const TraceEvent *> checks;
     for (TraceEvent &event : trace.events) {
       if (event.instruction->opcode == Opcode::CheckIndex) {
-        checks.push_back(&event);
+        if (!chains || chains->contains(event.instruction->chain)) checks.push_back(&event);
         continue;
       }
       for (const TraceEvent *check : std::exchange(checks, {}))
@@ -194,63 +257,55 @@ private:
           event.position.guard.push_back(
               less(check->subject, constant(check->subject.width(), check->instruction->number)));
     }
-    Proving within{proving.form, trace, proving.universe};
+  }
+
+  static bool racesOnlyOutsideDimensions(const Proving &proving) {
+    ThreadTrace trace = proving.trace;
+    confine(trace, std::nullopt);
+    Proving within{proving.form, trace, proving.universe, proving.excuses};
     return !checkRaces(within);
   }
 
-  void conclude(Proving &proving, const std::optional<Doubt> &outside) {
-    Universe &universe = proving.universe;
-    if (outside)
-      addReason(*outside, universe,
-                fmt::format("the index on line {} stays inside {}", lineOf(*outside->event), nameOf(*outside->event)));
-    else
-      proof.provedRules.push_back(&rules::OutOfTile);
-    if (const std::optional<Doubt> apart = checkBarriers(proving, Scope::Block))
-      return addReason(*apart, universe,
-                       fmt::format("all threads reach the barrier on line {} together", lineOf(*apart->event)));
-    const std::optional<Doubt> race = checkRaces(proving);
-    const bool mayNeedIndices = race && outside && outside->event->instruction->opcode == Opcode::CheckIndex;
-    if (mayNeedIndices && racesOnlyOutsideDimensions(proving)) {
-      proof.provedRules.push_back(&rules::MissingBarrier);
-      proof.assumptions.emplace_back("each index stays inside its own dimension, and each access inside its array");
-    } else if (race) {
-      addReason(*race, universe,
-                fmt::format("the write to {} on line {} cannot race with the access on line {}", nameOf(*race->event),
-                            lineOf(*race->event), lineOf(*race->other)));
-    } else {
-      proof.provedRules.push_back(&rules::MissingBarrier);
-      if (outside) proof.assumptions.emplace_back("each access stays inside the array that its address comes from");
-    }
-    proof.provedRules.push_back(&rules::DivergentBarrier);
+  void addCounterexample(const Doubt &doubt, Universe &universe) {
+    if (std::optional<Counterexample> found = findCounterexample(task, premises, doubt, universe))
+      counterexamples.push_back(std::move(*found));
   }
 
-  void stateAssumptions(const Proving &proving, const DynamicNeed &need) {
-    if (proof.provedRules.empty()) return;
-    for (const TraceEvent &event : proving.trace.events)
-      if (event.instruction->opcode == Opcode::Assume)
-        proof.assumptions.push_back(fmt::format("the precondition on line {} holds", lineOf(event)));
-    if (proving.trace.assumesNoOverflow) proof.assumptions.emplace_back("no loop's counter overflows");
-    if (need.dependsOnArguments || (need.bytes != 0 && block != task.example.shape.block))
-      proof.assumptions.emplace_back("the launch gives enough dynamic shared memory for every index");
-    else if (need.bytes != 0)
-      proof.assumptions.push_back(fmt::format("a block of {} has at least {} bytes of dynamic shared memory",
-                                              describeExtent(block), need.bytes));
+  /// `claim` is what could not be shown.
+  std::string explain(const Doubt &doubt, Universe &universe, const std::string &claim) {
+    const Opcode opcode = doubt.event->instruction->opcode;
+    std::vector<Term> subjects =
+        opcode == Opcode::Barrier || opcode == Opcode::WarpBarrier ? doubt.fault : std::vector{doubt.event->subject};
+    if (doubt.other) subjects.push_back(doubt.other->subject);
+    const char *cause = !doubt.answer.exists() ? ": the prover's budget ran out"
+                        : universe.dependsOn(subjects, Source::Data)
+                            ? ": it depends on data, or on values that the prover does not follow"
+                            : "";
+    addCounterexample(doubt, universe);
+    return fmt::format("it was not shown that {}{}", claim, cause);
   }
 
-  const Task &task;
-  const Dim3 block;
+  Task &task;
+  const BlockQuestion &question;
   frontend::LaunchSite site;
   std::vector<Term> premises;
-  unsigned inferredCount = 0;
-  Proof proof;
+  const TraceEvent *lastEvent = nullptr;
+  bool heedsWarpBarriers = true;
+  std::string deadlock;
+  unsigned inferences = 0, excuses = 0;
+  std::vector<Counterexample> counterexamples;
+  BlockAnswer answer;
 };
 
 } // namespace
 
-Term hasBlock(const frontend::LaunchSite &site, Dim3 block) {
-  return equal(site.block[0], block.x) & equal(site.block[1], block.y) & equal(site.block[2], block.z);
+BlockQuestion questionFor(const frontend::LaunchSite &site, Dim3 block, bool infers) {
+  return {{constant(32, block.x), constant(32, block.y), constant(32, block.z)},
+          equal(site.block[0], block.x) & equal(site.block[1], block.y) & equal(site.block[2], block.z),
+          {},
+          infers};
 }
 
-Proof proveForBlock(const Task &task, Dim3 block) { return BlockProof(task, block).run(); }
+BlockAnswer proveForBlock(Task &task, const BlockQuestion &question) { return BlockProof(task, question).run(); }
 
 } // namespace tilecheck::analysis::prover

@@ -1,29 +1,30 @@
 #pragma once
 
-#include "obligations.h"
-
-#include "tilecheck/prover/prover.h"
+#include "task.h"
 
 namespace tilecheck::analysis::prover {
 
-/// What the proofs for one site share.
-struct Task {
-  const KernelForm &form;
-  const frontend::LaunchSite &site;
-  const TrialLaunch &example;
-  const KernelTraits &traits;
-  const Arch &arch;
-  const std::function<unsigned(uint32_t)> &lineOf;
-  /// Its effort also counts the work done without it.
-  symbolic::Solver &solver;
-  /// The site's conditions, and that the GPU accepts the launch.
-  std::vector<Term> premises;
+/// The launches of a site that one proof is to cover.
+struct BlockQuestion {
+  /// Constants, or some of the site's own extents.
+  frontend::SymbolicDim3 block;
+  /// What holds of the site's block.
+  Term holds;
+  /// Where it is set, the dynamic bytes of the launch.
+  Term bytes;
+  /// It may add to the task's conditions and excuses.
+  bool infers = false;
 };
 
-/// A truth value that says that the site's block is this one.
-Term hasBlock(const frontend::LaunchSite &site, Dim3 block);
+BlockQuestion questionFor(const frontend::LaunchSite &site, Dim3 block, bool infers);
 
-/// The proof for those of the site's launches that have the given block.
-Proof proveForBlock(const Task &task, Dim3 block);
+struct BlockAnswer {
+  /// Without the conditions that are the task's.
+  Proof proof;
+  /// Where the launch does not say how many bytes it gives.
+  DynamicNeed need;
+};
+
+BlockAnswer proveForBlock(Task &task, const BlockQuestion &question);
 
 } // namespace tilecheck::analysis::prover

@@ -1,4 +1,4 @@
-#include "block_proof.h"
+#include "block_family.h"
 #include "value_model.h"
 
 #include <fmt/ranges.h>
@@ -13,111 +13,37 @@ using namespace prover;
 
 namespace {
 
-constexpr uint64_t kEffortPerQuestion = 2'000'000, kEffortPerSite = 8'000'000;
-/// Blocks beyond the first that is assumed are proved only while the site has taken less than this.
-constexpr uint64_t kEffortForMoreBlocks = 200'000;
-constexpr size_t kMaxListedBlocks = 12;
-
-bool proves(const Proof &proof, const Rule &rule) { return std::ranges::count(proof.provedRules, &rule) != 0; }
-
-/// Every block that the site can launch; nothing if there are many.
-std::optional<std::vector<Dim3>> listBlocks(const Task &task) {
-  const frontend::SymbolicDim3 &extent = task.site.block;
-  std::vector<Dim3> blocks{task.example.shape.block};
-  if (symbolsOf(extent).empty()) return blocks;
-  std::vector<Term> question = relatedTo(extent, task.premises);
-  while (task.site.isVisible && blocks.size() <= kMaxListedBlocks) {
-    question.push_back(~hasBlock(task.site, blocks.back()));
-    const Solution another = task.solver.solve(question);
-    if (!another.exists()) return another.isImpossible() ? std::optional(blocks) : std::nullopt;
-    Evaluator valueOf(another.values);
-    blocks.push_back({uint32_t(valueOf(extent[0])), uint32_t(valueOf(extent[1])), uint32_t(valueOf(extent[2]))});
-  }
-  return std::nullopt;
-}
-
-/// The common blocks of the example's rank that the site can launch, the largest first.
-std::vector<Dim3> commonBlocks(const Task &task) {
-  const Dim3 example = task.example.shape.block;
-  std::vector<Dim3> blocks;
-  if (example.y == 1 && example.z == 1)
-    blocks = {{1024}, {512}, {256}, {128}, {64}, {32}};
-  else if (example.z == 1)
-    blocks = {{32, 32}, {32, 16}, {32, 8}, {16, 16}, {32, 4}, {8, 8}};
-  const std::vector<Term> related = relatedTo(task.site.block, task.premises);
-  std::erase_if(blocks, [&](Dim3 block) {
-    return block == example || !task.solver.solve(related, hasBlock(task.site, block)).exists();
-  });
-  return blocks;
-}
-
-/// Where the block is left open, proves some common ones and names them.
-Proof proveForCommonBlocks(const Task &task) {
-  std::vector<Dim3> others = commonBlocks(task);
-  Dim3 first = task.example.shape.block;
-  Proof proof = proveForBlock(task, first);
-  // The guess may be too large for the tiles. Any other failure is not to be cured by a smaller block, which would
-  // merely hide it.
-  for (const Dim3 smaller : std::vector(others)) {
-    if (proves(proof, rules::OutOfTile) || proof.provedRules.empty() || !task.example.isBlockMadeUp ||
-        task.solver.spentEffort() > kEffortForMoreBlocks)
-      break;
-    if (smaller.volume() >= first.volume()) continue;
-    std::erase(others, smaller);
-    if (Proof next = proveForBlock(task, smaller); proves(next, rules::OutOfTile)) {
-      proof = std::move(next);
-      first = smaller;
-    }
-  }
-  // A kernel that never reads blockDim was written for one block.
-  const auto readsBlockSize = [](const Instruction &instruction) {
-    return instruction.opcode == Opcode::Register && Register(instruction.index) == Register::BlockSize;
-  };
-  if (std::ranges::none_of(task.form.instructions, readsBlockSize)) others.clear();
-  std::set<Dim3> proved{first};
-  for (const Dim3 block : others) {
-    if (!proof.reasons.empty() || task.solver.spentEffort() > kEffortForMoreBlocks) break;
-    if (const Proof next = proveForBlock(task, block); next.reasons.empty()) {
-      proof.include(next);
-      proved.insert(block);
-    }
-  }
-  std::vector<std::string> names;
-  std::ranges::transform(proved, std::back_inserter(names), describeExtent);
-  if (!proof.provedRules.empty())
-    proof.assumptions.insert(
-        proof.assumptions.begin(),
-        fmt::format("the block is {}{}", names.size() > 1 ? "one of " : "", fmt::join(names, ", ")));
-  return proof;
-}
+/// No one question may take more of a site's budget.
+constexpr uint64_t kQuestionsPerBudget = 4;
 
 } // namespace
 
 void Proof::include(const Proof &part) {
-  std::erase_if(provedRules, [&](const Rule *rule) { return !proves(part, *rule); });
-  for (const std::string &assumption : part.assumptions)
-    if (std::ranges::count(assumptions, assumption) == 0) assumptions.push_back(assumption);
+  std::erase_if(provedRules, [&](const Rule *rule) { return std::ranges::count(part.provedRules, rule) == 0; });
+  for (const Condition &condition : part.conditions)
+    if (std::ranges::count(conditions, condition.text, &Condition::text) == 0) conditions.push_back(condition);
   reasons.insert(reasons.end(), part.reasons.begin(), part.reasons.end());
   counterexamples.insert(counterexamples.end(), part.counterexamples.begin(), part.counterexamples.end());
+  usesPreconditions |= part.usesPreconditions;
 }
 
 std::vector<const Rule *> provableRules() {
-  return {&rules::OutOfTile, &rules::MissingBarrier, &rules::DivergentBarrier};
+  return {&rules::ViewOverlap,      &rules::MissingBarrier,   &rules::OutOfTile,
+          &rules::MisalignedAccess, &rules::DivergentBarrier, &rules::AsyncHazard};
 }
 
 Prover::Prover(const frontend::MarkedKernel &kernel, const KernelTraits &traits, const Arch &arch,
-               std::function<unsigned(uint32_t)> lineOf, uint64_t &budget)
+               std::function<std::string(uint32_t)> describeLine)
     : form(std::make_unique<KernelForm>(translate(kernel))),
       traits(traits),
       arch(arch),
-      lineOf(std::move(lineOf)),
-      budget(budget) {}
+      describeLine(std::move(describeLine)) {}
 
 Prover::~Prover() = default;
 
-std::vector<std::string> Prover::addPreconditions(frontend::LaunchSite &site) const {
-  std::vector<std::string> assumptions;
-  if (std::ranges::count(form->instructions, Opcode::Assume, &Instruction::opcode) == 0) return assumptions;
+std::vector<Term> Prover::preconditionsOf(const frontend::LaunchSite &site) const {
+  std::vector<Term> preconditions;
+  if (std::ranges::count(form->instructions, Opcode::Assume, &Instruction::opcode) == 0) return preconditions;
   Solver unused(0, 0);
   Universe universe(site, {}, unused);
   ValueModel values(*form, universe);
@@ -132,17 +58,36 @@ std::vector<std::string> Prover::addPreconditions(frontend::LaunchSite &site) co
       if (instruction.opcode != Opcode::Assume) continue;
       const Term &condition = values[instruction.operands[0]];
       if (condition.value() || !std::ranges::all_of(symbolsOf(condition), isOfLaunch)) continue;
-      site.conditions.push_back(condition);
-      assumptions.push_back(fmt::format("the precondition on line {} holds", lineOf(instruction.chain)));
+      preconditions.push_back(condition);
     }
     if (block->edges.size() != 1) break;
   }
-  return assumptions;
+  return preconditions;
 }
 
-bool Prover::isCoveredBy(const frontend::LaunchSite &site, const TrialLaunch &trial) const {
+std::set<std::string> Prover::idleArgumentsOf(const frontend::LaunchSite &site) const {
+  std::set<uint32_t> followed;
+  std::set<std::pair<uint32_t, uint64_t>> relevant;
+  for (const Instruction &instruction : form->instructions) {
+    // The effects of what is not modelled may depend on anything.
+    if (instruction.opcode == Opcode::Unmodelled) return {};
+    if (instruction.opcode == Opcode::Argument) followed.insert(instruction.index);
+    for (uint32_t byte = 0;
+         instruction.opcode == Opcode::Argument && instruction.isRelevant && byte < instruction.bytes; ++byte)
+      relevant.emplace(instruction.index, instruction.number + byte);
+  }
+  std::set<std::string> idle;
+  for (const frontend::ArgumentField &field : site.arguments) {
+    const bool isWhole = std::ranges::count(site.arguments, field.parameter, &frontend::ArgumentField::parameter) == 1;
+    if ((isWhole || followed.contains(field.parameter)) && !relevant.contains({field.parameter, field.offset}))
+      idle.insert(field.name);
+  }
+  return idle;
+}
+
+bool Prover::isCoveredBy(const frontend::LaunchSite &site, const TrialLaunch &trial, uint64_t blocks) const {
   if (!symbolsOf(site.block).empty() || (traits.usesDynamicShared && !site.dynamicBytes.value())) return false;
-  const bool isWholeGrid = symbolsOf(site.grid).empty() && trial.blocks.size() == trial.shape.grid.volume();
+  const bool isWholeGrid = symbolsOf(site.grid).empty() && blocks == trial.shape.grid.volume();
   return behavesAlike(*form, [&](const Instruction &instruction) {
     // A shuffle from a lane that takes no part gives anything.
     if (instruction.opcode == Opcode::Exchange) {
@@ -166,23 +111,13 @@ bool Prover::isCoveredBy(const frontend::LaunchSite &site, const TrialLaunch &tr
   });
 }
 
-Proof Prover::prove(const frontend::LaunchSite &site, const TrialLaunch &example) {
-  if (budget == 0) return {.reasons = {"the file's budget for proofs ran out; raise it with --budget"}};
-  Solver solver(kEffortPerQuestion, std::min(budget, kEffortPerSite));
-  Task task{*form, site, example, traits, arch, lineOf, solver, site.conditions};
+Proof Prover::prove(const frontend::LaunchSite &site, const TrialHints &hints, uint64_t budget) {
+  Solver solver(std::min<uint64_t>(budget / kQuestionsPerBudget, UINT32_MAX), budget);
+  Task task{*form, site, hints, traits, arch, describeLine, &solver, site.conditions};
   task.premises.push_back(isLegalLaunch(site, traits, arch));
   task.premises = relatedTo(site.values(), conjunctsOf(task.premises));
-  Proof proof{provableRules()};
-  if (const std::optional<std::vector<Dim3>> blocks = listBlocks(task)) {
-    for (const Dim3 block : *blocks)
-      if (proof.reasons.empty())
-        proof.include(proveForBlock(task, block));
-      else
-        proof.provedRules.clear();
-  } else {
-    proof = proveForCommonBlocks(task);
-  }
-  budget -= std::min(budget, solver.spentEffort());
+  Proof proof = proveForBlocks(task);
+  effort += solver.spentEffort();
   return proof;
 }
 

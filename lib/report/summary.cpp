@@ -60,7 +60,7 @@ std::vector<std::string> detailsOf(const KernelResult &kernel) {
   return lines;
 }
 
-bool isLeftUndone(const KernelResult &kernel) { return kernel.verdict == Verdict::Unchecked; }
+bool isLeftUndone(const KernelResult &kernel) { return kernel.verdict == Verdict::Unchecked && !kernel.isAccepted; }
 
 bool isComplete(const Report &report) {
   return report.errors.empty() && std::ranges::none_of(report.kernels, isLeftUndone);

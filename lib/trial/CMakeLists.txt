@@ -3,9 +3,14 @@ add_subdirectory(checks)
 
 tilecheck_library(trial
   SOURCES
+    cures.cpp
+    faults.cpp
+    loops.cpp
     made_up_memory.cpp
+    pilot.cpp
     provenance.cpp
     severity.cpp
+    trial_log.cpp
     trial_observer.cpp
     trial_runner.cpp
     trial_search.cpp

@@ -9,6 +9,8 @@ constexpr uint64_t kFirstBuffer = 0x9000'0000'0000, kBufferSpacing = 0x100'0000'
 /// Where pointers that are loaded from memory point.
 constexpr uint64_t kLoadedBuffers = 0x10'0000'0000'0000, kLoadedBufferSpacing = 0x1'0000'0000;
 
+constexpr int64_t kLength = 640;
+
 /// The finaliser of SplitMix64.
 uint64_t scramble(uint64_t value) {
   value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
@@ -22,6 +24,7 @@ uint64_t MadeUpMemory::bufferAddress(uint64_t index) { return kFirstBuffer + ind
 
 void MadeUpMemory::reset(DataPattern next) {
   pattern = next;
+  hasMadeUpBytes = false;
   pages.clear();
   lastPage = nullptr;
 }
@@ -43,15 +46,25 @@ std::optional<exec::Region> MadeUpMemory::find(uint64_t address) {
 uint64_t MadeUpMemory::makeUp(uint64_t address, unsigned bytes, LoadKind kind) const {
   const uint64_t random = scramble(address + uint64_t(pattern));
   if (kind == LoadKind::Pointer) return kLoadedBuffers + random % 0x1'0000 * kLoadedBufferSpacing;
-  if (pattern == DataPattern::Zeros) return 0;
-  const int64_t large = int64_t(random % 2'000'000) - 1'000'000;
-  if (kind == LoadKind::Integer && pattern == DataPattern::Extreme) return large;
-  if (kind == LoadKind::Integer) return pattern == DataPattern::Ones ? 1 : random % (bytes == 1 ? 256 : 8);
+  const uint64_t index = address % kLoadedBufferSpacing / bytes;
+  const auto integer = [&]() -> int64_t {
+    switch (pattern) {
+    case DataPattern::Bytes: return random % (bytes == 1 ? 256 : 8);
+    case DataPattern::Zeros: return 0;
+    case DataPattern::Ones: return 1;
+    case DataPattern::Lengths: return kLength;
+    case DataPattern::Offsets: return index * kLength;
+    case DataPattern::Sorted: return index / 2;
+    case DataPattern::Distinct: return index ^ 1;
+    case DataPattern::Extreme: return int64_t(random % 2'000'000) - 1'000'000;
+    default: return random % 8;
+    }
+  };
+  if (kind == LoadKind::Integer) return integer();
   const double fraction = double(1 + random % 4095) / 4096;
-  const double value = pattern == DataPattern::Ones    ? 1
-                       : pattern == DataPattern::Small ? fraction
-                       : pattern == DataPattern::Wide  ? 2000 * fraction - 1000
-                                                       : double(large);
+  const double value = pattern < DataPattern::Wide    ? fraction
+                       : pattern == DataPattern::Wide ? 2000 * fraction - 1000
+                                                      : double(integer());
   return bytes == sizeof(double) && kind == LoadKind::Double ? std::bit_cast<uint64_t>(value)
                                                              : std::bit_cast<uint32_t>(float(value));
 }
@@ -61,6 +74,7 @@ void MadeUpMemory::touch(uint64_t address, unsigned bytes, unsigned elementBytes
   const uint64_t first = address % kPageBytes, end = std::min(first + bytes, kPageBytes);
   for (uint64_t offset = first; offset + elementBytes <= end; offset += elementBytes) {
     if (page.touched[offset]) continue;
+    hasMadeUpBytes |= elementBytes == 1;
     const uint64_t value = makeUp(address + offset - first, elementBytes, kind);
     for (unsigned byte = 0; byte < elementBytes; ++byte) {
       if (!page.touched[offset + byte]) page.bytes[offset + byte] = std::byte(value >> 8 * byte);

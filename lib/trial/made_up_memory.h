@@ -10,11 +10,16 @@ namespace tilecheck::analysis {
 
 /// What a trial's loads find in global memory.
 enum class DataPattern {
-  Small, ///< Random integers below 8, random bytes, and fractions between 0 and 1.
+  Small, ///< Random integers below 8, and fractions between 0 and 1.
+  Bytes, ///< The same, but a single byte takes every value that its type admits.
+  Wide,  ///< Other small integers, and floating-point numbers of both signs up to 1,000.
   Zeros,
   Ones,
-  Wide,    ///< Other small integers, and floating-point numbers of both signs up to 1,000.
-  Extreme, ///< Numbers of both signs up to a million. No index or size looks so, so only races count.
+  Lengths,  ///< One number, of a few blocks' worth of elements.
+  Offsets,  ///< Ascending by that number, as the starts of rows do.
+  Sorted,   ///< Ascending slowly.
+  Distinct, ///< Each element's index, with neighbours swapped.
+  Extreme,  ///< Numbers of both signs up to a million.
 };
 
 /// Global memory in which every address exists. A value is made up when it is first loaded, to suit the type that the
@@ -29,6 +34,9 @@ public:
   std::optional<exec::Region> find(uint64_t address) override;
   /// Makes up the elements at `address` that nothing has touched yet. Call it before a load or a store.
   void touch(uint64_t address, unsigned bytes, unsigned elementBytes, frontend::LoadKind kind);
+
+  /// Whether a single byte was made up since the last reset.
+  bool hasMadeUpBytes = false;
 
 private:
   static constexpr uint64_t kPageBytes = 512;

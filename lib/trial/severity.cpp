@@ -5,36 +5,96 @@ namespace {
 
 using enum Standing;
 
-Standing judgeBounds(const TrialFault &fault, const Trial &trial) {
-  const TrialLaunch &launch = trial.launch;
-  const Taint address = fault.addressTaint() & trial.madeUp(), any = fault.taint() & trial.madeUp();
-  if ((address & kLoaded) != 0) return Assumed;
-  const bool bytesMatter = fault.exceedsLaunch && launch.areDynamicBytesMadeUp;
-  if (any == 0 && !launch.isBlockMadeUp && !bytesMatter) return Certain;
-  if (fault.isInevitable) return Possible;
-  if (fault.growsWithBlock && (address & kArgument) == 0) return Possible;
-  if (bytesMatter)
-    return trial.areBytesDerived && ((any & kArgument) != 0 || launch.isBlockMadeUp) ? Possible : Assumed;
-  if (launch.isBlockMadeUp || (address & kArgument) != 0) return Assumed;
-  // `if (i < n)` with i counted over the grid cannot keep an index in range; `if (threadIdx.x < n)` can.
-  const bool guardMayBound = (any & kArgument) != 0 && (fault.taint() & kGrid) == 0;
-  return guardMayBound ? Assumed : Possible;
+/// So many launches or kinds of data must show a fault whose addresses were made up, for it to count as having no cure;
+/// and so many if the search was given up.
+constexpr size_t kLeastSightings = 3, kLeastSightingsWhenSpent = 10;
+
+/// Data with no order or likeness in it, which is also what makes it poor evidence that no data would do.
+bool isOrdinary(DataPattern pattern) { return pattern <= DataPattern::Wide || pattern == DataPattern::Extreme; }
+
+/// Threads that one statement sends to one element, as their data makes them: distinct indices, or a test that only one
+/// thread passes, would cure that.
+bool collidesByData(const TrialFault &race, const TrialLog &log) {
+  if (!isRace(race)) return false;
+  const bool bothIndexed = (race.access.address & race.other.address & kLoaded) != 0;
+  if (bothIndexed && race.isDoubleWrite) return true;
+  if (bothIndexed) return log.runner.placeOf(race.access.op).line == log.runner.placeOf(race.other.op).line;
+  return race.access.op == race.other.op && (race.taint() & kLoaded) != 0;
+}
+
+/// A launch that the kernel was plainly not written for is no evidence against it.
+bool isFair(const TrialRecord &record, const TrialFault &fault, const TrialLog &log) {
+  const bool isMadeUp = record.trial.launch.isBlockMadeUp || (fault.addressTaint() & record.trial.madeUp()) != 0;
+  if ((fault.taint() & kLoaded) != 0 && isOrdinary(record.settings.pattern)) return false;
+  return isStray(fault) || std::ranges::none_of(record.outcome.faults, [&](const TrialFault &other) {
+           if (isSameFault(other, fault) || record.isCertain(other)) return false;
+           if (isStray(other)) return isMadeUp || shareAnOp(other, fault);
+           const bool writersCollide = isRace(other) && other.access.op == other.other.op;
+           return other.root == fault.root && fault.access.op != fault.other.op &&
+                  ((isMadeUp && writersCollide) || collidesByData(other, log));
+         });
+}
+
+bool hasEnoughEvidence(const TrialFault &fault, const TrialRecord &witness, const TrialLog &log,
+                       const CureSearch &cures) {
+  size_t sightings = 0, fairSightings = 0;
+  for (const TrialRecord &record : log.records()) {
+    const auto same =
+        std::ranges::find_if(record.outcome.faults, [&](const TrialFault &one) { return isSameFault(one, fault); });
+    sightings += same != record.outcome.faults.end() ? 1 : 0;
+    fairSightings += same != record.outcome.faults.end() && isFair(record, *same, log) ? 1 : 0;
+  }
+  const TrialLaunch &launch = witness.trial.launch;
+  // Conditions that were too hard to meet may be what rules this launch out; but no launch excuses a plain race.
+  if (launch.isUnsure && !isRace(fault)) return false;
+  const bool isPlain = (isRace(fault) || fault.isInevitable) && (fault.addressTaint() & witness.trial.madeUp()) == 0 &&
+                       !launch.isBlockMadeUp;
+  return fairSightings != 0 && (isPlain || sightings >= (cures.isSpent() ? kLeastSightingsWhenSpent : kLeastSightings));
+}
+
+/// Whether the cure sets only values that a caller of the host code is free to choose.
+bool changesOnlyInputs(const TrialLaunch &failing, const TrialLaunch &cured) {
+  symbolic::Evaluator before(failing.values);
+  return std::ranges::all_of(cured.values, [&](const auto &entry) {
+    return entry.second == before(entry.first) || entry.first.info().origin == symbolic::Origin::Input;
+  });
+}
+
+Standing standingOfCured(const TrialFault &fault, const TrialRecord &witness, const TrialRecord &cure) {
+  const TrialLaunch &failing = witness.trial.launch, &cured = cure.trial.launch;
+  if (fault.growsWithBlock && (fault.addressTaint() & kArgument) == 0) return Warning;
+  if (failing.values == cured.values)
+    return isOrdinary(witness.settings.pattern) && !fault.is(rules::OutOfTile) ? Warning : Condition;
+  // Whoever passes the block or the bytes themselves knows that they matter.
+  const auto bitsOf = [](const TrialArgument &argument) { return argument.bits; };
+  const bool onlyShapeDiffers = std::ranges::equal(failing.arguments, cured.arguments, {}, bitsOf, bitsOf);
+  const bool isDataOdd = (fault.taint() & kLoaded) != 0 && !isOrdinary(witness.settings.pattern);
+  return witness.trial.isVisible && !failing.isUnsure && !onlyShapeDiffers && !isDataOdd &&
+                 changesOnlyInputs(failing, cured)
+             ? Warning
+             : Condition;
 }
 
 } // namespace
 
-Standing judge(const TrialFault &fault, const Trial &trial) {
-  if (fault.is(rules::OutOfTile)) return judgeBounds(fault, trial);
-  const Taint address = fault.addressTaint() & trial.madeUp(), any = fault.taint() & trial.madeUp();
-  const bool isBlockMadeUp = trial.launch.isBlockMadeUp;
-  if (any == 0 && !isBlockMadeUp) return Certain;
-  if (fault.isInevitable) return Possible;
-  if (fault.is(rules::UninitializedRead) && (isBlockMadeUp || !trial.isVisible || (any & kLoaded) != 0)) return Assumed;
-  // A scatter by loaded ranks is as ordinary as a loaded index, and its ranks differ.
-  const bool needsLoadedValues = fault.isDoubleWrite || !fault.is(rules::MissingBarrier);
-  if ((address & kLoaded) != 0 && needsLoadedValues && !fault.is(rules::DivergentBarrier)) return Assumed;
-  // Arguments that were made up one by one may not fit together, as the strides and sizes of a real launch do.
-  return (address & kArgument) != 0 && !trial.isVisible ? Assumed : Possible;
+Judgement judge(const TrialFault &fault, const TrialRecord &witness, const TrialLog &log, CureSearch &cures) {
+  if (fault.finding.severity == Severity::Note) return {Error};
+  if (witness.isCertain(fault)) return {witness.trial.launch.isUnsure && !isRace(fault) ? Warning : Error};
+  const DataPattern pattern = witness.settings.pattern;
+  if (collidesByData(fault, log)) {
+    const bool isScatter = fault.isDoubleWrite && (fault.addressTaint() & kLoaded) != 0;
+    return {isOrdinary(pattern) && !isScatter ? Warning : Condition};
+  }
+  // An index that comes from memory is the caller's to keep in range, unless its own type lets it out.
+  const bool failsForAnyIndex = fault.is(rules::UninitializedRead) && fault.isInevitable;
+  if (!isRace(fault) && !failsForAnyIndex && (fault.addressTaint() & kLoaded) != 0)
+    return {pattern == DataPattern::Bytes && fault.is(rules::OutOfTile) ? Warning : Condition};
+  if (fault.is(rules::UninitializedRead) && (fault.taint() & kLoaded) != 0 && !failsForAnyIndex) return {Condition};
+
+  if (const TrialRecord *cure = cures.findCure(fault, witness)) return {standingOfCured(fault, witness, *cure), cure};
+  if (hasEnoughEvidence(fault, witness, log, cures)) return {Error};
+  const bool isShownFairly = isOrdinary(pattern) && (witness.trial.isVisible || isFair(witness, fault, log));
+  return {isShownFairly ? Warning : Condition};
 }
 
 } // namespace tilecheck::analysis

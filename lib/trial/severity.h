@@ -1,15 +1,22 @@
 #pragma once
 
-#include "trial_fault.h"
+#include "cures.h"
 
 namespace tilecheck::analysis {
 
+/// What a fault of a trial is held to be. docs/lint.md has the rule.
 enum class Standing {
-  Certain,  ///< It has a witness under a launch that the program makes.
-  Possible, ///< It depends on something made up, so it is at most a warning.
-  Assumed,  ///< The made-up values are to blame: the kernel is taken to need others.
+  Condition, ///< The kernel needs other values, which nothing says that its callers fail to give.
+  Warning,   ///< It needs other values, and the program as it stands does not see to that.
+  Error,     ///< The program's own values show it, or no values avoid it.
 };
 
-Standing judge(const TrialFault &fault, const Trial &trial);
+struct Judgement {
+  Standing standing = Standing::Error;
+  /// A trial without the fault; null if none was found or looked for.
+  const TrialRecord *cure = nullptr;
+};
+
+Judgement judge(const TrialFault &fault, const TrialRecord &witness, const TrialLog &log, CureSearch &cures);
 
 } // namespace tilecheck::analysis

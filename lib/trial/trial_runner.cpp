@@ -1,10 +1,8 @@
 #include "trial_runner.h"
 
-#include "severity.h"
+#include "pilot.h"
 #include "tilecheck/core/error.h"
-#include "tilecheck/core/texts.h"
 #include "tilecheck/frontend/ptx_input.h"
-#include "trial_observer.h"
 #include "usage_wording.h"
 
 #include <algorithm>
@@ -14,10 +12,12 @@ namespace tilecheck::analysis {
 namespace {
 
 using Cause = exec::Stop::Cause;
-using Misfit = TrialOutcome::Misfit;
 
-/// Warp instructions for the first block of a launch, and for each other, which mostly repeats it.
-constexpr uint64_t kFirstBlockBudget = 1'500'000, kLaterBlockBudget = 300'000;
+/// A loop may take this part of a block's budget where the launch is the program's own, as a trial that is not cut
+/// short can be a proof; and this part in a later block, which mostly repeats the first, or under made-up sizes.
+constexpr uint64_t kPartForFixedLoops = 2, kPartForOtherLoops = 10;
+/// The buffer in which a grid's barrier counts.
+constexpr uint64_t kGridWorkspace = 4096;
 /// What compiling one PTX instruction and starting one block cost, in simulated ones.
 constexpr uint64_t kCompileCost = 300, kBlockCost = 2'000;
 
@@ -37,13 +37,6 @@ ptx::Module lower(const frontend::MarkedKernel &marked, const std::string &targe
   return module;
 }
 
-void spend(uint64_t &budget, uint64_t cost) { budget -= std::min(budget, cost); }
-
-Misfit misfitOf(const TrialFault &fault) {
-  if ((fault.addressTaint() & kLoaded) != 0) return Misfit::None;
-  return (fault.addressTaint() & kArgument) != 0 ? Misfit::Arguments : Misfit::Block;
-}
-
 TrialFault describeDeadlock(const TrialContext &context, const exec::Stop &stop, Taint taint) {
   const ThreadAccess waiter{.op = stop.op, .thread = stop.thread, .control = taint};
   TrialFault fault = context.faultAt(rules::DivergentBarrier, waiter, waiter, stop.message);
@@ -53,62 +46,49 @@ TrialFault describeDeadlock(const TrialContext &context, const exec::Stop &stop,
   return fault;
 }
 
-/// Says in `outcome` why a block ended early, unless a fault already does.
-void explainStop(const TrialContext &context, const exec::Stop &stop, const TrialObserver &observer,
-                 std::vector<TrialFault> &faults, TrialOutcome &outcome) {
-  const unsigned line = context.placeOf(stop.op).line;
-  const Taint taint = observer.branchTaint() & context.trial.madeUp();
-  const bool isLaunchReal = context.trial.isVisible && !context.trial.launch.isBlockMadeUp;
-  switch (stop.cause) {
-  case Cause::Budget:
-    if (!outcome.layout)
-      addOnce(outcome.reasons,
-              "a trial was cut short by its budget, so the code after its longest loop may be unchecked");
-    break;
-  case Cause::Deadlock:
-    if ((taint & kLoaded) == 0 && isLaunchReal)
-      faults.push_back(describeDeadlock(context, stop, taint));
-    else
-      addOnce(outcome.reasons, fmt::format("a trial on made-up values waits for ever on line {}", line));
-    break;
-  case Cause::Trap:
-  case Cause::Assertion:
-    addOnce(outcome.reasons, fmt::format("a trial stopped at the {} on line {}",
-                                         stop.cause == Cause::Trap ? "trap" : "assertion", line));
-    outcome.misfit = Misfit::Assertion;
-    break;
-  default:
-    if (std::ranges::none_of(faults, [&](const TrialFault &fault) { return fault.access.op == stop.op; }))
-      addOnce(outcome.reasons, fmt::format("a trial stopped at {} address on line {}",
-                                           stop.cause == Cause::InvalidAddress ? "an invalid" : "a misaligned", line));
-  }
+uint64_t clusterOf(uint64_t block, const LaunchShape &shape) {
+  const Dim3 index = shape.grid.positionOf(block), size = shape.cluster;
+  return (uint64_t{index.z / size.z} * (shape.grid.y / size.y) + index.y / size.y) * (shape.grid.x / size.x) +
+         index.x / size.x;
 }
 
-void record(TrialFault fault, const Trial &trial, TrialOutcome &outcome) {
-  const Standing standing = judge(fault, trial);
-  if (standing == Standing::Assumed) {
-    outcome.isConclusive &= fault.finding.severity == Severity::Note;
-    if (!fault.need.empty() && fault.finding.severity != Severity::Note) addOnce(outcome.assumptions, fault.need);
-    return;
+/// Whether one way out of a branch comes to a trap with nothing that touches shared memory or waits on the way.
+bool leadsStraightTo(const exec::Kernel &kernel, const Pilot::Fork &fork, uint32_t trap) {
+  uint32_t at = fork.isTaken ? kernel.ops[fork.op].target : fork.op + 1;
+  for (size_t steps = 0; at != trap && at < kernel.ops.size() && steps < kernel.ops.size(); ++steps) {
+    const exec::Op &op = kernel.ops[at];
+    const bool goesOn = op.flow == exec::Flow::Next || op.flow == exec::Flow::Branch;
+    if (!goesOn || op.space == ptx::Space::Shared || at == kernel.info[fork.op].join) return false;
+    at = op.flow == exec::Flow::Branch ? op.target : at + 1;
   }
-  if (standing == Standing::Possible) fault.finding.severity = std::min(fault.finding.severity, Severity::Warning);
-  if (standing == Standing::Possible && (fault.taint() & kLoaded) != 0 && fault.finding.severity == Severity::Warning)
-    fault.finding.related.push_back(
-        {fault.finding.place, "this depends on values in global memory, which were made up"});
-  outcome.faults.push_back(std::move(fault));
+  // An instruction that refuses its operands is no assertion.
+  const std::string &mnemonic = kernel.info[trap].mnemonic;
+  return at == trap && (mnemonic == "trap" || mnemonic.starts_with("call"));
+}
+
+std::string describeStop(const exec::Stop &stop, const std::string &line) {
+  switch (stop.cause) {
+  case Cause::Budget: return fmt::format("a trial used up its budget on {}; raise it with --budget", line);
+  case Cause::Deadlock: return fmt::format("a trial waits for ever on {}", line);
+  case Cause::Trap: return fmt::format("a trial stopped at the trap on {}", line);
+  case Cause::Assertion: return fmt::format("a trial stopped at the assertion on {}", line);
+  case Cause::InvalidAddress: return fmt::format("a trial stopped at an invalid address on {}", line);
+  default: return fmt::format("a trial stopped at a misaligned address on {}", line);
+  }
 }
 
 } // namespace
 
 TrialRunner::TrialRunner(const frontend::MarkedKernel &marked, const std::string &target, const ChainReader &chains,
-                         uint64_t &budget)
+                         uint64_t blockBudget)
     : marked(marked),
       chains(chains),
-      budget(budget),
+      blockBudget(blockBudget),
       program(lower(marked, target, chains), memory, findArch(target)),
       kernel(&program.kernel(marked.function == nullptr ? marked.ptxSymbol : program.kernelSymbols().front())),
+      nest(*kernel),
       usage(marked.views.size()) {
-  spend(budget, kCompileCost * kernel->ops.size());
+  work += kCompileCost * kernel->ops.size();
   for (const std::string &symbol : marked.constantSymbols)
     if (const std::optional<exec::Region> region = program.variable(symbol)) constants.push_back(*region);
 }
@@ -130,78 +110,109 @@ TrialRunner::Arguments TrialRunner::pack(const TrialLaunch &launch) const {
   return packed;
 }
 
-TrialOutcome TrialRunner::run(const Trial &trial) {
+TrialOutcome TrialRunner::run(const Trial &trial, const TrialSettings &settings) {
   const Arguments arguments = pack(trial.launch);
+  std::optional<ViewUsage> scratch = settings.isTentative ? std::optional(usage) : std::nullopt;
+  ViewUsage &seen = scratch ? *scratch : usage;
   TrialOutcome outcome;
-  for (const DataPattern pattern :
-       {DataPattern::Small, DataPattern::Ones, DataPattern::Zeros, DataPattern::Wide, DataPattern::Extreme}) {
-    bool dataMatters = false;
-    for (const uint64_t rank : trial.launch.blocks) {
-      if (budget == 0) {
-        outcome.isConclusive = false;
-        addOnce(outcome.reasons, "the budget ran out before every launch was tried");
-        return outcome;
-      }
-      const Taint influences = runBlock(trial, arguments, rank, pattern, outcome);
-      const bool matters = (influences & kLoaded) != 0;
-      dataMatters |= matters;
-      if (outcome.misfit != Misfit::None && !trial.isVisible && !matters) return outcome;
-      // Other blocks do just the same unless their index matters.
-      if ((influences & kGrid) == 0 || (pattern != DataPattern::Small && matters)) break;
+  for (const uint64_t rank : trial.launch.blocks) {
+    while (!runBlock(trial, settings, arguments, rank, seen, outcome)) {
     }
-    if (!dataMatters) break;
+    // Other blocks do just the same unless their index matters.
+    if (settings.runsOneBlock || !outcome.stop.empty() || ((outcome.influence | outcome.branches) & kGrid) == 0) break;
   }
+  if (firstUncovered(outcome.coverage, false)) outcome.influence |= outcome.branches;
+  if (settings.isTentative)
+    std::erase_if(outcome.faults, [&](const TrialFault &fault) { return isDeliberate(fault, seen); });
   return outcome;
 }
 
-Taint TrialRunner::runBlock(const Trial &trial, const Arguments &arguments, uint64_t rank, DataPattern pattern,
-                            TrialOutcome &outcome) {
+bool TrialRunner::runBlock(const Trial &trial, const TrialSettings &settings, const Arguments &arguments, uint64_t rank,
+                           ViewUsage &seen, TrialOutcome &outcome) {
   LaunchShape shape = trial.launch.shape;
   if (kernel->requiredCluster) shape.cluster = *kernel->requiredCluster;
   TrialContext context{marked, *kernel, chains, trial, ViewTable(marked, *kernel, shape.dynamicSharedBytes)};
-  memory.reset(pattern);
-  const auto endsBlock = [&](const TrialFault &fault) { return judge(fault, trial) == Standing::Assumed; };
-  TrialObserver observer(context, {memory, arguments.taints, constants, usage, endsBlock});
+  memory.reset(settings.pattern);
+  const bool mayProve =
+      !outcome.layout && settings == TrialSettings() && !trial.launch.isBlockMadeUp && !trial.launch.hasMadeUpSizes();
+  const uint64_t allowance = blockBudget / (mayProve ? kPartForFixedLoops : kPartForOtherLoops);
+  Pilot pilot(context, {memory, arguments.taints, constants, seen, [](const TrialFault &) { return false; }},
+              {nest, allowance, assertions, settings.passesEveryAssertion});
   const exec::Launch launch{.kernel = kernel,
                             .shape = shape,
                             .arguments = arguments.bytes,
-                            .instructionBudget =
-                                std::min(budget, outcome.layout ? kLaterBlockBudget : kFirstBlockBudget),
-                            .sample = {rank / shape.cluster.volume()}};
-  const exec::Outcome ended = exec::execute(launch, memory, [&]() -> exec::Observer & { return observer; });
-  spend(budget, kBlockCost + ended.warpInstructions);
+                            .instructionBudget = blockBudget,
+                            .sample = {clusterOf(rank, shape)},
+                            .gridWorkspace = MadeUpMemory::bufferAddress(kGridWorkspace)};
+  const exec::Outcome ended = exec::execute(launch, memory, [&]() -> exec::Observer & { return pilot; });
+  work += kBlockCost + ended.warpInstructions;
 
-  std::vector<TrialFault> faults = observer.takeFaults();
-  if (!outcome.layout) std::ranges::move(observer.bankConflicts(), std::back_inserter(faults));
-  if (pattern == DataPattern::Extreme) {
-    std::erase_if(faults, [](const TrialFault &fault) {
-      return !fault.is(rules::MissingBarrier) || (fault.addressTaint() & kLoaded) != 0;
-    });
-  } else if (const TrialFault *broken = observer.brokenAssumption()) {
-    addOnce(outcome.assumptions, broken->need);
-    outcome.misfit = std::max(outcome.misfit, misfitOf(*broken));
-  } else if (ended.stop) {
-    explainStop(context, *ended.stop, observer, faults, outcome);
+  if (ended.stop && (ended.stop->cause == Cause::Trap || ended.stop->cause == Cause::Assertion)) {
+    const Pilot::Fork &fork = pilot.lastFork(ended.stop->thread);
+    if (fork.op != LoopNest::kNone && leadsStraightTo(*kernel, fork, ended.stop->op)) {
+      const bool isNew = assertions.try_emplace(fork.op, fork.isTaken).second;
+      if (isNew && pilot.passes(fork.taint)) return false;
+    }
+    outcome.failsAssertion = true;
   }
-  for (const auto &[op, copies] : observer.tileCopies()) {
-    if (copies.continuedAfterUse)
-      usefulCopies.insert(op);
-    else if (copies.wasted && copies.used)
-      faults.push_back(describeReload(context, copies));
+
+  std::vector<TrialFault> faults = pilot.takeFaults();
+  if (!outcome.layout && !settings.isTentative) std::ranges::move(pilot.bankConflicts(), std::back_inserter(faults));
+  const Taint branches = pilot.branchTaint() & trial.madeUp();
+  if (ended.stop && ended.stop->cause == Cause::Deadlock && (branches & kLoaded) == 0 && !trial.launch.isBlockMadeUp)
+    faults.push_back(describeDeadlock(context, *ended.stop, branches));
+  for (const auto &[op, copies] : pilot.tileCopies()) {
+    if (copies.continuedAfterUse && !settings.isTentative) usefulCopies.insert(op);
+    if (!copies.continuedAfterUse && copies.wasted && copies.used) faults.push_back(describeReload(context, copies));
   }
-  for (TrialFault &fault : faults) record(std::move(fault), trial, outcome);
-  outcome.isConclusive &= !ended.stop && !observer.dependsOnDataOrSchedule();
-  outcome.accessOps.merge(observer.accessOps());
-  if (!outcome.layout) outcome.accessCosts = observer.accessCosts();
+  std::erase_if(faults, [&](const TrialFault &fault) { return pilot.mayHaveCaused(fault); });
+  std::ranges::move(faults, std::back_inserter(outcome.faults));
+  for (size_t view = 0; view < context.views.size() && !settings.isTentative; ++view)
+    if (context.views[view].varies) movingViews.insert(view);
+
+  if (ended.stop)
+    outcome.stop = describeStop(*ended.stop, describeLine(ended.stop->op));
+  else
+    outcome.finishedBlocks.push_back(rank);
+  if (pilot.brokenAssertion) outcome.brokenAssertion = pilot.brokenAssertion;
+  outcome.isExhaustive &= !ended.stop && !pilot.hasSteered && !pilot.dependsOnDataOrSchedule();
+  outcome.coverage.include(pilot.coverage());
+  outcome.influence |= pilot.influence();
+  outcome.branches |= pilot.branchTaint();
+  outcome.loadsBytes |= memory.hasMadeUpBytes;
+  if (!outcome.layout) outcome.accessCosts = pilot.accessCosts();
   if (!outcome.layout) outcome.layout = context.views;
-  return observer.influences();
+  return true;
 }
 
-void TrialRunner::dropDeliberate(std::vector<TrialFault> &faults) const {
-  std::erase_if(faults, [&](const TrialFault &fault) {
-    if (fault.is(rules::OverwrittenTile)) return usefulCopies.contains(fault.access.op);
-    return fault.is(rules::ViewOverlap) && !fault.isAlias && !usage.isAccident(fault.access.view, fault.other.view);
-  });
+std::optional<uint32_t> TrialRunner::firstUncovered(const Coverage &coverage, bool wantsSecondTrip) const {
+  for (const exec::Op &op : kernel->ops) {
+    const auto found = coverage.ops.find(kernel->indexOf(op));
+    if (found == coverage.ops.end()
+            ? op.flow == exec::Flow::Barrier || (op.accessSite != 0 && op.space == ptx::Space::Shared)
+            : wantsSecondTrip && found->second.repeated != found->second.loops && found->second.taint != 0)
+      return kernel->indexOf(op);
+  }
+  return std::nullopt;
+}
+
+const Place &TrialRunner::placeOf(uint32_t op) const {
+  const std::optional<uint32_t> chain = chainOf(op);
+  return chains.userPlace(chain ? marked.chains[*chain] : std::span<const Place>());
+}
+
+std::optional<uint32_t> TrialRunner::chainOf(uint32_t op) const {
+  const std::vector<Place> &lines = kernel->callChainOf(op);
+  return lines.empty() || lines.front().column == 0 ? std::nullopt : std::optional(lines.front().column - 1);
+}
+
+bool TrialRunner::areDeliberate(ViewId one, ViewId other) const {
+  return usage.areAliases(one, other) || movingViews.contains(one) || movingViews.contains(other);
+}
+
+bool TrialRunner::isDeliberate(const TrialFault &fault, const ViewUsage &seen) const {
+  if (fault.is(rules::OverwrittenTile)) return usefulCopies.contains(fault.access.op);
+  return fault.is(rules::ViewOverlap) && !fault.isAlias && !seen.isAccident(fault.access.view, fault.other.view);
 }
 
 } // namespace tilecheck::analysis

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "coverage.h"
+#include "loops.h"
 #include "made_up_memory.h"
 #include "tilecheck/core/layout.h"
 #include "tilecheck/exec/program.h"
@@ -10,19 +12,36 @@
 
 namespace tilecheck::analysis {
 
-/// What the blocks of one launch showed, over all the data that they were given.
+/// How one launch is to be run.
+struct TrialSettings {
+  DataPattern pattern = DataPattern::Small;
+  bool runsOneBlock = false;
+  /// The launch may be one that the kernel was never meant for, so nothing is learnt from it about views and tiles.
+  bool isTentative = false;
+  bool passesEveryAssertion = false;
+
+  bool operator==(const TrialSettings &) const = default;
+};
+
+/// What the blocks of one launch showed.
 struct TrialOutcome {
-  /// With their severities as judged, and none that is Standing::Assumed.
+  /// Each with the severity that it has if the program itself can show it.
   std::vector<TrialFault> faults;
-  std::vector<std::string> assumptions;
-  /// Why some blocks were not followed to their end.
-  std::vector<std::string> reasons;
-  /// Every block ran to its end, and no fault was excused by what was made up.
-  bool isConclusive = true;
-  /// The ops that touched shared memory.
-  std::set<uint32_t> accessOps;
-  /// What has to change for the launch to get further, if it broke an assumption or an assertion.
-  enum class Misfit { None, Block, Arguments, Assertion } misfit = Misfit::None;
+  Coverage coverage;
+  /// The ranks of the blocks that ran to their end.
+  std::vector<uint64_t> finishedBlocks;
+  /// Why another did not; empty if all did.
+  std::string stop;
+  /// That was an assertion on made-up sizes.
+  bool failsAssertion = false;
+  /// The branch of an assertion that the program's own values fail.
+  std::optional<uint32_t> brokenAssertion;
+  /// Nothing was cut short or passed over, and neither other data nor another schedule could show more with the same
+  /// branches and addresses.
+  bool isExhaustive = true;
+  /// The made-up things that decided the shared accesses and barriers, and those that decided any branch.
+  Taint influence = 0, branches = 0;
+  bool loadsBytes = false;
   /// Where the views lay in the first block.
   std::optional<ViewTable> layout;
   std::vector<AccessCost> accessCosts;
@@ -31,15 +50,27 @@ struct TrialOutcome {
 /// Runs trials of one kernel on the simulator. Not thread-safe.
 class TrialRunner {
 public:
-  /// Lowers and decodes the kernel; throws Error if that cannot be done. `budget` is in warp instructions, and is
-  /// reduced by all the work done. The references must outlive the runner.
+  /// Lowers and decodes the kernel; throws Error if that cannot be done. One block may take `blockBudget` warp
+  /// instructions. The references must outlive the runner.
   TrialRunner(const frontend::MarkedKernel &marked, const std::string &target, const ChainReader &chains,
-              uint64_t &budget);
+              uint64_t blockBudget);
 
   const exec::Kernel &decoded() const { return *kernel; }
-  TrialOutcome run(const Trial &trial);
-  /// Drops the faults that some trial has shown to be deliberate: aliases, and loops whose tiles are used.
-  void dropDeliberate(std::vector<TrialFault> &faults) const;
+  TrialOutcome run(const Trial &trial, const TrialSettings &settings = {});
+
+  /// All the work done so far, in warp instructions.
+  uint64_t spent() const { return work; }
+
+  /// The first shared access or barrier that did not run, or with `wantsSecondTrip` not on a later trip of each loop.
+  std::optional<uint32_t> firstUncovered(const Coverage &coverage, bool wantsSecondTrip) const;
+  const Place &placeOf(uint32_t op) const;
+  std::string describeLine(uint32_t op) const { return chains.describeLine(placeOf(op)); }
+  /// An index into MarkedKernel::chains; nothing for an op that stands for no source.
+  std::optional<uint32_t> chainOf(uint32_t op) const;
+  /// Whether some trial has shown that the two views are meant to share their bytes, or that one is a moving pointer.
+  bool areDeliberate(ViewId one, ViewId other) const;
+  /// Whether the trials so far show that it is no fault: an alias, or a loop whose tiles are used.
+  bool isDeliberate(const TrialFault &fault) const { return isDeliberate(fault, usage); }
 
 private:
   struct Arguments {
@@ -48,17 +79,23 @@ private:
   };
 
   Arguments pack(const TrialLaunch &launch) const;
-  /// Returns what the paths and the shared addresses depended on.
-  Taint runBlock(const Trial &trial, const Arguments &arguments, uint64_t rank, DataPattern pattern,
-                 TrialOutcome &outcome);
+  bool isDeliberate(const TrialFault &fault, const ViewUsage &seen) const;
+  /// False if it met an assertion that it is to pass, and must start again.
+  bool runBlock(const Trial &trial, const TrialSettings &settings, const Arguments &arguments, uint64_t rank,
+                ViewUsage &seen, TrialOutcome &outcome);
 
   const frontend::MarkedKernel &marked;
   const ChainReader &chains;
-  uint64_t &budget;
+  const uint64_t blockBudget;
+  uint64_t work = 0;
   MadeUpMemory memory;
   exec::Program program;
   const exec::Kernel *kernel;
+  const LoopNest nest;
   std::vector<exec::Region> constants;
+  /// As Pilot::Course::assertions.
+  std::map<uint32_t, bool> assertions;
+  std::set<ViewId> movingViews;
   ViewUsage usage;
   std::set<uint32_t> usefulCopies;
 };

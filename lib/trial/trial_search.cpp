@@ -1,132 +1,178 @@
 #include "trial_search.h"
 
-#include "tilecheck/core/texts.h"
-#include "tilecheck/symbolic/inspect.h"
-
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <utility>
-
 namespace tilecheck::analysis {
 namespace {
 
-using Misfit = TrialOutcome::Misfit;
+using enum DataPattern;
 
-constexpr unsigned kMaxAttempts = 8;
+constexpr unsigned kMaxFittingSteps = 4;
+constexpr size_t kMaxGrownSizes = 8;
 
-bool areBytesDerived(const frontend::LaunchSite &site) {
-  std::vector<symbolic::Term> seenByKernel(site.block.begin(), site.block.end());
-  for (const frontend::ArgumentField &argument : site.arguments) seenByKernel.push_back(argument.value);
-  const std::vector<symbolic::Term> seen = symbolic::symbolsOf(seenByKernel);
-  return site.isVisible &&
-         std::ranges::all_of(symbolic::symbolsOf(site.dynamicBytes),
-                             [&](const symbolic::Term &symbol) { return std::ranges::count(seen, symbol) != 0; });
+/// An access that made-up values send astray spoils what follows it, apart from races that they have no part in.
+bool isSpoilt(const TrialFault &fault, const TrialRecord &record) {
+  if (isStray(fault) || fault.finding.severity == Severity::Note) return false;
+  return std::ranges::any_of(record.outcome.faults, [&](const TrialFault &stray) {
+    return isStray(stray) && !record.isCertain(stray) &&
+           (shareAnOp(stray, fault) || !isRace(fault) || (fault.addressTaint() & record.trial.madeUp()) != 0);
+  });
 }
 
-bool halveBlock(TrialLaunch &launch, uint64_t leastThreads) {
-  Dim3 &block = launch.shape.block;
-  if (!launch.isBlockMadeUp || block.volume() < 2 * leastThreads) return false;
-  (block.z > 1 && block.z >= block.y ? block.z : block.y >= block.x ? block.y : block.x) /= 2;
-  return true;
+/// No index or size looks like the larger patterns, so they are there for the races that they lead to.
+bool isTelling(const TrialFault &fault, DataPattern pattern) {
+  if (pattern <= Ones) return true;
+  return isRace(fault) && (pattern != Extreme || (fault.addressTaint() & kLoaded) == 0);
 }
 
-/// Applies `change` to each made-up size. False if none changed.
-template <class Change> bool changeArguments(TrialLaunch &launch, Change change) {
-  bool changed = false;
-  for (TrialArgument &argument : launch.arguments) {
-    if (!argument.isMadeUp || argument.kind != frontend::ArgumentField::Kind::Integer || argument.bytes == 1) continue;
-    const uint64_t bits = change(argument.bits);
-    changed |= std::exchange(argument.bits, bits) != bits;
-  }
-  return changed;
-}
-
-/// Sets the `attempt`th of some common blocks, with every size equal to its threads.
-bool guessAnew(TrialLaunch &launch, unsigned attempt) {
-  constexpr uint32_t kLengths[] = {256, 128, 32, 1024, 512, 64};
-  if (attempt >= std::size(kLengths)) return false;
-  Dim3 &block = launch.shape.block;
-  if (launch.isBlockMadeUp)
-    block = block.y == 1 ? Dim3{kLengths[attempt]} : Dim3{kWarpSize, kLengths[attempt] / kWarpSize};
-  return changeArguments(launch, [&](uint64_t) { return uint64_t{kLengths[attempt]}; }) || launch.isBlockMadeUp;
-}
-
-bool adjust(TrialLaunch &launch, Misfit misfit, unsigned attempt) {
-  switch (misfit) {
-  case Misfit::Block:
-    if (halveBlock(launch, 4)) return true;
-    [[fallthrough]];
-  case Misfit::Arguments:
-    return changeArguments(launch, [](uint64_t bits) { return bits > 1 ? std::max<uint64_t>(bits / 4, 1) : bits; }) ||
-           halveBlock(launch, 4);
-  case Misfit::Assertion: return guessAnew(launch, attempt);
-  default: return false;
-  }
-}
-
-bool mayNeedSmallerBlock(const TrialFault &fault) {
-  return fault.finding.severity != Severity::Note && !fault.isInevitable && !fault.growsWithBlock &&
-         (fault.is(rules::MissingBarrier) || fault.is(rules::ViewOverlap) || fault.is(rules::DivergentBarrier));
-}
-
-bool synchronisesWarps(const exec::Kernel &kernel) {
-  return std::ranges::count(kernel.info, "bar.warp.sync", &exec::OpInfo::mnemonic) != 0;
-}
-
-/// One warp hides most races, so it excuses only a kernel that looks written for one.
-bool isCuredBy(const TrialFault &fault, const TrialOutcome &smaller, Dim3 block, const exec::Kernel &kernel) {
-  if (!mayNeedSmallerBlock(fault)) return false;
-  const bool sharesSlots = fault.access.op == fault.other.op;
-  if (fault.is(rules::MissingBarrier) && block.volume() <= kWarpSize && !sharesSlots && !synchronisesWarps(kernel))
-    return false;
-  const bool ran = fault.is(rules::DivergentBarrier) ||
-                   (smaller.accessOps.contains(fault.access.op) && smaller.accessOps.contains(fault.other.op));
-  return ran && std::ranges::none_of(smaller.faults, [&](const TrialFault &again) {
-           return again.finding.rule == fault.finding.rule && again.root == fault.root &&
-                  again.finding.severity != Severity::Note;
-         });
-}
-
-void excuseBySmallerBlocks(TrialRunner &runner, Trial trial, TrialOutcome &outcome) {
-  while (std::ranges::any_of(outcome.faults, mayNeedSmallerBlock) && halveBlock(trial.launch, kWarpSize)) {
-    const TrialOutcome smaller = runner.run(trial);
-    if (smaller.misfit != Misfit::None || !smaller.reasons.empty()) return;
-    const Dim3 block = trial.launch.shape.block;
-    if (std::erase_if(outcome.faults,
-                      [&](const TrialFault &fault) { return isCuredBy(fault, smaller, block, runner.decoded()); }) != 0)
-      addOnce(outcome.assumptions, fmt::format("the block is no larger than {}", describeExtent(block)));
-  }
+/// Of the trials that show a fault, an author would try first the one with small, round sizes.
+bool isPlainer(const TrialRecord &one, const TrialRecord &other) {
+  const auto oddness = [](const TrialRecord &record) {
+    uint64_t odd = 0, total = 0;
+    for (const TrialArgument &argument : record.trial.launch.arguments) {
+      if (!argument.isMadeUp || argument.kind != frontend::ArgumentField::Kind::Integer || argument.bytes == 1)
+        continue;
+      odd += std::has_single_bit(argument.bits) && argument.bits >= 16 ? 0 : 1;
+      total += std::min<uint64_t>(argument.bits, UINT32_MAX);
+    }
+    return std::tuple(odd, total);
+  };
+  return one.settings.pattern == other.settings.pattern &&
+         one.trial.launch.shape.block == other.trial.launch.shape.block && oddness(one) < oddness(other);
 }
 
 } // namespace
 
-void excuseOddSizes(TrialOutcome &outcome) {
-  std::erase_if(outcome.faults, [&](const TrialFault &fault) {
-    const bool isExcused = fault.is(rules::MissingBarrier) && (fault.addressTaint() & kArgument) != 0;
-    if (isExcused) addOnce(outcome.assumptions, fault.need);
-    return isExcused;
-  });
+TrialSearch::TrialSearch(TrialRunner &runner, const LaunchVariants &variants, bool isVisible, uint64_t budget)
+    : log(runner, isVisible), variants(variants), cures(log, variants, budget), budget(budget) {}
+
+void TrialSearch::note(const TrialFault &fault, const TrialRecord &record) {
+  const auto known = std::ranges::find_if(found, [&](const JudgedFault &one) { return isSameFault(one.fault, fault); });
+  if (known == found.end()) return found.push_back({fault, &record});
+  const auto weight = [](const TrialFault &one, const TrialRecord &witness) {
+    return std::tuple(one.finding.severity != Severity::Note, witness.isCertain(one), one.growsWithBlock,
+                      one.finding.gravity());
+  };
+  if (weight(fault, record) > weight(known->fault, *known->witness)) *known = {fault, &record};
 }
 
-TrialOutcome tryLaunch(TrialRunner &runner, const frontend::LaunchSite &site, const TrialLaunch &launch) {
-  Trial trial{launch, site.isVisible, areBytesDerived(site)};
-  TrialOutcome outcome = runner.run(trial);
-  if (site.isVisible) return outcome;
+const TrialRecord &TrialSearch::adopt(const TrialLaunch &launch, const TrialSettings &settings, bool isOdd) {
+  const TrialRecord &record = log.run(launch, settings);
+  for (const TrialFault &fault : record.outcome.faults)
+    if (isOdd ? record.isCertain(fault) : isTelling(fault, settings.pattern) && !isSpoilt(fault, record))
+      note(fault, record);
+  covered.include(record.outcome.coverage);
+  hasArrived |= !record.outcome.finishedBlocks.empty();
+  if (!brokenAssertion) brokenAssertion = record.outcome.brokenAssertion;
+  return record;
+}
 
-  std::vector<std::string> needs;
-  for (unsigned attempt = 0; attempt < kMaxAttempts && adjust(trial.launch, outcome.misfit, attempt); ++attempt) {
-    for (std::string &need : outcome.assumptions) addOnce(needs, std::move(need));
-    trial.launch.choices.clear();
-    outcome = runner.run(trial);
+const TrialFault *TrialSearch::firstMisfit(const TrialRecord &record) const {
+  const TrialFault *first = nullptr;
+  for (const TrialFault &fault : record.outcome.faults) {
+    if (fault.finding.severity == Severity::Note || record.isCertain(fault) || log.runner.isDeliberate(fault) ||
+        (fault.addressTaint() & kLoaded) != 0 || fault.is(rules::OverwrittenTile) ||
+        (fault.is(rules::UninitializedRead) && (fault.taint() & kLoaded) != 0))
+      continue;
+    if (first == nullptr || (isStray(fault) && !isStray(*first))) first = &fault;
   }
-  for (std::string &need : needs) addOnce(outcome.assumptions, std::move(need));
-  // A launch that the kernel was plainly not written for proves nothing against it.
-  if (outcome.misfit != Misfit::None)
-    std::erase_if(outcome.faults, [](const TrialFault &fault) { return !fault.isInevitable; });
-  runner.dropDeliberate(outcome.faults);
-  excuseBySmallerBlocks(runner, trial, outcome);
-  return outcome;
+  return first;
+}
+
+const TrialRecord &TrialSearch::fit(const TrialRecord &start) {
+  const TrialRecord *current = &start;
+  for (unsigned step = 0; step < kMaxFittingSteps; ++step) {
+    const TrialFault *misfit = firstMisfit(*current);
+    const TrialRecord *better = current->outcome.failsAssertion ? cures.findFit(*current)
+                                : misfit != nullptr             ? cures.findCure(*misfit, *current)
+                                                                : nullptr;
+    if (better == nullptr) break;
+    current = &adopt(better->trial.launch, {better->settings.pattern});
+  }
+  if (current->outcome.failsAssertion) adopt(current->trial.launch, {.passesEveryAssertion = true});
+  return *current;
+}
+
+const TrialRecord &TrialSearch::tryLaunch(const TrialLaunch &launch) {
+  const TrialRecord &first = adopt(launch, {});
+  const TrialRecord &fitting =
+      best == nullptr || firstMisfit(*best) != nullptr || !best->arrived() ? fit(first) : first;
+  if (best == nullptr ||
+      (fitting.arrived() && firstMisfit(fitting) == nullptr && (firstMisfit(*best) != nullptr || !best->arrived())))
+    best = &fitting;
+  if ((fitting.outcome.influence & kLoaded) == 0) return first;
+  if (fitting.outcome.loadsBytes) adopt(fitting.trial.launch, {Bytes, true});
+  if (std::ranges::any_of(fitting.outcome.faults, isStray) || !fitting.arrived())
+    for (const DataPattern pattern : {Ones, Zeros}) adopt(fitting.trial.launch, {pattern, true});
+  return first;
+}
+
+void TrialSearch::deepen() {
+  limit = log.runner.spent() + budget;
+  const TrialRecord *deepest = best;
+  Coverage fair = best->outcome.coverage;
+  const auto tryData = [&](std::initializer_list<DataPattern> patterns) {
+    for (const DataPattern pattern : patterns)
+      if (canAfford() && ((deepest->outcome.influence & kLoaded) != 0 || !deepest->outcome.isExhaustive))
+        adopt(deepest->trial.launch, {pattern, true});
+  };
+  const auto grow = [&](const TrialLaunch &model, std::span<const symbolic::Term> symbols, uint64_t value) {
+    if (!canAfford() || !log.runner.firstUncovered(fair, true)) return;
+    const std::optional<TrialLaunch> launch = variants.with(model, symbols, value);
+    if (!launch) return;
+    const TrialRecord &record = adopt(*launch, {.runsOneBlock = symbols.size() < variants.sizes.size()});
+    const bool isSound = record.arrived() && std::ranges::none_of(record.outcome.faults, isStray);
+    if (isSound && fair.include(record.outcome.coverage) &&
+        record.outcome.coverage.ops.size() >= deepest->outcome.coverage.ops.size())
+      deepest = &record;
+  };
+  grow(best->trial.launch, variants.sizes, 1024);
+  tryData({Lengths, Offsets});
+  for (const uint64_t value : {4096, 65536, 1 << 20}) grow(best->trial.launch, variants.sizes, value);
+  for (const symbolic::Term &flag : variants.flags)
+    grow(deepest->trial.launch, {&flag, 1}, symbolic::Evaluator(deepest->trial.launch.values)(flag) == 0 ? 1 : 0);
+  for (const uint64_t value : {4096, 1 << 22})
+    for (const symbolic::Term &size : std::span(variants.sizes).first(std::min(variants.sizes.size(), kMaxGrownSizes)))
+      grow(deepest->trial.launch, {&size, 1}, value);
+  deepest = best;
+  tryData({Ones, Zeros, Wide, Extreme});
+}
+
+bool TrialSearch::tryAnotherBlock() {
+  if (best->outcome.isExhaustive || !best->trial.launch.isBlockMadeUp) return false;
+  const TrialRecord *other = cures.findBlock(*best, [&](const TrialRecord &record) {
+    return record.outcome.isExhaustive && firstMisfit(record) == nullptr &&
+           record.outcome.coverage.ops.size() >= best->outcome.coverage.ops.size();
+  });
+  if (other != nullptr) best = &adopt(other->trial.launch, {other->settings.pattern});
+  return other != nullptr;
+}
+
+void TrialSearch::replay(const TrialLaunch &launch, bool isOdd) { adopt(launch, {}, isOdd); }
+
+std::vector<JudgedFault> TrialSearch::faults() {
+  std::vector<JudgedFault> judged;
+  for (JudgedFault &known : found) {
+    if (log.runner.isDeliberate(known.fault)) continue;
+    if (!known.judgement) known.judgement = judge(known.fault, *known.witness, log, cures);
+    JudgedFault &shown = judged.emplace_back(known);
+    if (known.judgement->standing != Standing::Error || known.witness->isCertain(known.fault)) continue;
+    for (const TrialRecord &record : log.records())
+      for (const TrialFault &same : record.outcome.faults)
+        if (isSameFault(same, known.fault) && !isSpoilt(same, record) && isPlainer(record, *shown.witness))
+          shown = {same, &record, known.judgement};
+  }
+  return judged;
+}
+
+std::set<uint32_t> TrialSearch::dataDependentOps() const {
+  std::set<uint32_t> ops;
+  for (const TrialRecord &record : log.records())
+    for (const auto &[op, work] : record.outcome.coverage.ops) {
+      const auto strays = [&](const TrialFault &fault) { return isStray(fault) && fault.access.op == op; };
+      if ((work.taint & kLoaded) != 0 && record.outcome.stop.empty() &&
+          std::ranges::none_of(record.outcome.faults, strays))
+        ops.insert(op);
+    }
+  return ops;
 }
 
 } // namespace tilecheck::analysis

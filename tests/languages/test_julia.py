@@ -107,7 +107,7 @@ def test_inbounds_is_advised_only_where_it_is_proved(tilecheck):
 
 def test_too_few_bytes_are_never_proved(tilecheck):
     assert outcome(lint(tilecheck, shared=200)) == ([("out-of-tile", 6)], "faulty")
-    assert outcome(lint(tilecheck, shared=200, threads=8)) == ([], "unknown")
+    assert outcome(lint(tilecheck, shared=200, threads=8)) == ([], "unchecked")
 
 
 def test_an_unclear_access_is_named_and_not_accused(tilecheck):

@@ -50,7 +50,7 @@ def test_bad_flag(tilecheck, flags):
 def test_syntax_error_in_a_kernel(tilecheck):
     result = tilecheck.check("lint", tilecheck.write("a.cu", RACE.replace("= threadIdx.x;", "= threadIdx.x")))
     result.assert_refused("a.cu:3", "expected ';'")
-    assert [kernel["verdict"] for kernel in result.report["kernels"]] == ["unknown"]
+    assert [kernel["verdict"] for kernel in result.report["kernels"]] == ["unchecked"]
 
 
 def test_error_in_host_code_spares_the_kernels(tilecheck):
@@ -100,11 +100,11 @@ void host(float *out) { k<<<1, min(64, max(32, 48)), 4>>>(out); }
     tilecheck.check("lint", tilecheck.write("a.cu", source)).assert_clean()
 
 
-def test_template_is_unknown_until_an_instance_is_named(tilecheck):
+def test_template_is_unchecked_until_an_instance_is_named(tilecheck):
     header = tilecheck.write("fill.cuh", TEMPLATE)
     (kernel,) = tilecheck.check("lint", header).report["kernels"]
-    assert kernel["verdict"] == "unknown" and "--kernel" in kernel["reasons"][0]
-    assert tilecheck("lint", header, "--require-proof").status == 1
+    assert kernel["verdict"] == "unchecked" and "--kernel" in kernel["reasons"][0]
+    assert tilecheck("lint", header).status == 2
 
     launch = ["--kernel", "fill<float,32>", "--grid", "1", "--block", "64"]
     tilecheck.check("lint", header, *launch, "--arg", "n=32").assert_clean()
@@ -167,13 +167,15 @@ def test_cached_result_follows_headers_and_flags(tilecheck):
     assert status() == 1
 
 
-def test_budget_leaves_kernels_unknown(tilecheck):
+def test_budget_limits_the_instantiations_and_can_be_lifted(tilecheck):
     source = """template <int N> __global__ void spin(int *out) {
   __shared__ int line[32];
-  for (int i = 0; i < 1000000; ++i) line[threadIdx.x] = i;
+  for (int i = 0; i < 20000; ++i) line[threadIdx.x] = i;
 }
-void host(int *out) { spin<1><<<1, 32>>>(out); spin<2><<<1, 32>>>(out); }
 """
+    source += "void host(int *out) {" + "".join(f"spin<{n}><<<1, 32>>>(out);" for n in range(24)) + "}"
     (kernel,) = tilecheck.check("lint", tilecheck.write("a.cu", source), "--budget", "1").report["kernels"]
     assert kernel["verdict"] == "unknown"
+    assert "of its 24 instantiations were tried" in kernel["reasons"][0]
     assert any("--budget" in reason for reason in kernel["reasons"])
+    assert tilecheck.check("lint", "a.cu", "--budget", "20").report["kernels"][0]["verdict"] == "proved"

@@ -3,7 +3,15 @@
 import pytest
 from conftest import CASES, expectations
 
-PROVABLE = ["out-of-tile", "missing-barrier", "divergent-barrier"]
+PROVABLE = [
+    "view-overlap",
+    "missing-barrier",
+    "out-of-tile",
+    "misaligned-access",
+    "divergent-barrier",
+    "async-hazard",
+    "launch-limit",
+]
 # Their shared indices come from data, and nothing in the kernel bounds them.
 UNPROVED = {"offset-table-searched-before-barrier", "table-filled-by-global-index"}
 ROTATE = "s[t] = p[t]; __syncthreads(); p[t] = s[(t + 1) % 64];"
@@ -75,13 +83,15 @@ def test_fault_that_no_trial_shows_is_not_proved(tilecheck, body):
     result = lint(tilecheck, body, "k<<<1, 64>>>(p, 100000)", "--require-proof")
     assert verdict(result)["verdict"] != "proved"
     assert result.status == 1
-    assert result.alarms or any("line 5" in reason for reason in verdict(result)["reasons"])
+    assert result.alarms or any(
+        "line 5" in text for text in verdict(result)["reasons"] + verdict(result)["assumptions"]
+    )
 
 
-def test_unbounded_size_is_assumed_and_a_bounded_one_is_judged(tilecheck):
+def test_unbounded_size_is_a_condition_and_a_bounded_one_is_judged(tilecheck):
     body = "for (int i = t; i < n; i += 64) s[i] = p[i];"
     unbounded = verdict(lint(tilecheck, body, "k<<<1, 64>>>(p, size)"))
-    assert (unbounded["verdict"], unbounded["assumptions"]) == ("proved", ["1 <= n <= 64"])
+    assert (unbounded["verdict"], unbounded["assumptions"]) == ("conditional", ["n <= 64"])
     fitting = verdict(lint(tilecheck, body, "assert(size <= 64); k<<<1, 64>>>(p, size)"))
     assert (fitting["verdict"], fitting["assumptions"]) == ("proved", [])
     [finding] = lint(tilecheck, body, "assert(size <= 65); k<<<1, 64>>>(p, size)").alarms
@@ -94,8 +104,9 @@ def test_every_launch_must_be_proved(tilecheck):
 
 
 def test_rules_are_proved_one_by_one(tilecheck):
-    kernel = verdict(lint(tilecheck, "s[t] = t; __syncthreads(); p[t] = s[p[t]];"))
-    assert (kernel["verdict"], kernel["provedRules"]) == ("unknown", ["missing-barrier", "divergent-barrier"])
+    kernel = verdict(lint(tilecheck, "s[0] = p[t] == 123456; __syncthreads(); p[t] = s[0];"))
+    assert kernel["verdict"] == "unknown"
+    assert kernel["provedRules"] == ["out-of-tile", "misaligned-access", "divergent-barrier", "launch-limit"]
 
 
 def test_an_unwritten_read_leaves_the_proof_of_the_other_rules(tilecheck):
@@ -110,7 +121,7 @@ def test_a_trial_goes_on_past_a_wide_access_to_a_local_array(tilecheck):
 
 
 def test_body_that_only_traps_is_not_proved(tilecheck):
-    assert verdict(lint(tilecheck, "s[t] = 1; __trap();"))["verdict"] == "unknown"
+    assert verdict(lint(tilecheck, "s[t] = 1; __trap();"))["verdict"] == "unchecked"
 
 
 @pytest.mark.parametrize(
@@ -119,9 +130,9 @@ def test_body_that_only_traps_is_not_proved(tilecheck):
         (
             "",
             "__builtin_assume(n == 64); s[t] = 1; s[t + n] = 2; __syncthreads(); p[t] = s[2 * t];",
-            "the precondition on line 2",
+            None,
         ),
-        ("", "__builtin_assume(n == blockDim.x); s[t] = 1; s[t + n] = 2;", "the precondition on line 2"),
+        ("", "__builtin_assume(n == blockDim.x); s[t] = 1; s[t + n] = 2;", None),
         ("__device__ int (*chosen)(int);", "s[t] = chosen(t); p[t] = s[t];", "each function that is called through"),
         (
             "__device__ int elsewhere(int);",
@@ -130,20 +141,21 @@ def test_body_that_only_traps_is_not_proved(tilecheck):
         ),
         ("__device__ int twice(int x) { return 2 * x; }", "int (*f)(int) = twice; s[f(t) + (n & 1)] = 1;", None),
         ("template <int Step = 2>", "s[t * Step] = n;", "it is instantiated only with its defaults, as k<2>"),
-        ("", "s[(n - 5) % 2 * 64 + t] = n;", "8 <= n <="),
+        ("", "s[(n - 5) % 2 * 64 + t] = n;", "n >= 5"),
         ("", "__device__ __shared__ int own[64]; own[t] = n; p[t] = own[t];", None),
     ],
 )
 def test_constructs_of_real_code_are_proved(tilecheck, before, body, assumption):
     text = f"{before}\n__global__ void k(int *p, int n) {{ __shared__ int s[128]; int t = threadIdx.x; {body} }}"
-    result = tilecheck.check("lint", tilecheck.write("a.cu", text), "--block", 64, "--require-proof")
+    result = tilecheck.check("lint", tilecheck.write("a.cu", text), "--block", 64)
     result.assert_clean()
+    assert verdict(result)["verdict"] == ("conditional" if assumption else "proved")
     assumptions = result.report["kernels"][0]["assumptions"]
     assert [one.startswith(assumption) for one in assumptions] == ([True] if assumption else [])
 
 
-@pytest.mark.parametrize(("last", "verdict"), [(64, "proved"), (65, "unknown")])
-def test_launches_past_those_that_are_planned_are_still_covered(tilecheck, last, verdict):
+@pytest.mark.parametrize(("last", "verdict"), [(64, "proved"), (65, "faulty")])
+def test_the_last_of_many_launches_is_checked(tilecheck, last, verdict):
     text = "__global__ void k(int *p, int n) { __shared__ int s[64]; s[threadIdx.x] = n; *p = s[threadIdx.x]; }\n"
     text += "".join(
         f"void f{i}(int *p, int n) {{ k<<<n, {64 if i < 19 else last}>>>(p, n + {i}); }}\n" for i in range(20)

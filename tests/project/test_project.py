@@ -58,7 +58,7 @@ def test_launches_from_the_project_file(tilecheck):
     launch = '[[launch]]\nkernel = "fill<{}>"\ngrid = 1\nblock = {}\n'
     tilecheck.write(".tilecheck.toml", launch.format(32, "[32]") + launch.format(64, '"64x1"'))
     (kernel,) = tilecheck.check("lint", header).report["kernels"]
-    assert (kernel["verdict"], kernel["assumptions"]) == ("proved", ["it is launched as .tilecheck.toml says"])
+    assert (kernel["verdict"], kernel["assumptions"]) == ("proved", [])
     tilecheck.write(".tilecheck.toml", launch.format(32, 64))
     assert rules(tilecheck.check("lint", header)) == [("out-of-tile", "error")]
 

@@ -1,4 +1,5 @@
 #include "tilecheck/core/arch.h"
+#include "tilecheck/core/conditions.h"
 #include "tilecheck/core/error.h"
 #include "tilecheck/core/names.h"
 #include "tilecheck/core/report.h"
@@ -46,4 +47,18 @@ TEST_CASE("a report keeps one finding for each cause, and counts equal launches"
   for (const uint64_t wavefronts : {4, 4, 5, 4}) report.add(LaunchResult{.kernel = "k", .wavefronts = wavefronts});
   REQUIRE(report.launches.size() == 3);
   CHECK(report.launches[0].count == 2);
+}
+
+TEST_CASE("a condition implies the looser ones of its kind") {
+  CHECK(implies("n <= 32", "n <= 64"));
+  CHECK(!implies("n <= 64", "n <= 32"));
+  CHECK(!implies("m <= 32", "n <= 64"));
+  CHECK(implies("n >= 1", "n >= -4"));
+  CHECK(implies("blockDim.x == 64", "blockDim.x is a multiple of 32"));
+  CHECK(implies("blockDim.x == 64", "blockDim.x is a power of two"));
+  CHECK(!implies("blockDim.x == 96", "blockDim.x is a power of two"));
+  CHECK(!implies("blockDim.x == 64", "blockDim.x == 32"));
+  CHECK(implies("the launch has at least 512 bytes", "the launch has at least 256 bytes"));
+  CHECK(implies("the index on line 5 is in range", "the index on line 50 is in range"));
+  CHECK(!implies("n <= 32 (for k<1>)", "n <= 64 (for k<2>)"));
 }

@@ -42,14 +42,16 @@ struct Subject {
   }
 
   TrialLaunch trialOf(size_t site) const { return planTrials(sites.at(site), traits, defaultArch()).trials.at(0); }
-  Proof prove(size_t site) { return prover.prove(sites.at(site), trialOf(site)); }
+  Proof prove(size_t site) {
+    const TrialLaunch example = trialOf(site);
+    return prover.prove(sites.at(site), {example}, 40'000'000);
+  }
 
   frontend::MarkedKernel marked;
   std::vector<frontend::LaunchSite> sites;
   KernelTraits traits;
-  uint64_t budget = UINT64_MAX;
-  Prover prover{marked, traits, defaultArch(), [this](uint32_t chain) { return marked.chains.at(chain).back().line; },
-                budget};
+  Prover prover{marked, traits, defaultArch(),
+                [this](uint32_t chain) { return fmt::format("line {}", marked.chains.at(chain).back().line); }};
 };
 
 /// The text with each single match of a pattern replaced, one mutant for each.
@@ -95,8 +97,7 @@ std::vector<const Rule *> simulate(const Subject &subject, const TrialLaunch &tr
                             .sample = std::move(blocks)};
   std::vector<const Rule *> broken;
   for (const Finding &finding : check::runChecked(launch, memory).report.findings)
-    if (finding.severity != Severity::Note &&
-        (std::ranges::count(provableRules(), finding.rule) != 0 || finding.rule == &rules::AsyncHazard))
+    if (finding.severity != Severity::Note && std::ranges::count(provableRules(), finding.rule) != 0)
       broken.push_back(finding.rule);
   return broken;
 }
@@ -139,9 +140,13 @@ TEST_CASE("the prover leaves open just what does not hold or is not modelled") {
   for (const frontend::SourceKernel &kernel : unit.kernels) {
     const Proof proof = Subject(unit, kernel).prove(0);
     std::string found = "// open:";
-    for (const Rule *rule : provableRules())
+    for (const Rule *rule : {&rules::OutOfTile, &rules::MissingBarrier, &rules::DivergentBarrier})
       if (!proves(proof, rule)) found += fmt::format(" {}", rule->id);
-    if (!proof.assumptions.empty()) found += fmt::format(" / {}", fmt::join(proof.assumptions, "; "));
+    // These two are left open with the others, so they are named only where they are alone.
+    for (const Rule *rule : {&rules::ViewOverlap, &rules::MisalignedAccess})
+      if (!proves(proof, rule) && found.ends_with(':')) found += fmt::format(" {}", rule->id);
+    for (const Condition &condition : proof.conditions)
+      found += fmt::format("{} {}", &condition == proof.conditions.data() ? " /" : ";", condition.text);
     const std::string &line = lines.at(kernel.place.line);
     INFO(kernel.name, ": ", fmt::to_string(fmt::join(proof.reasons, "; ")));
     CHECK(found == line.substr(line.find("// open:")));
@@ -154,7 +159,7 @@ TEST_CASE("no mutant that the simulator shows faulty is proved") {
   const std::vector<Mutant> mutants = writeMutants(folder.path() / "mutants.cu");
   const frontend::TranslationUnit unit = parse(folder.path() / "mutants.cu");
   REQUIRE(unit.kernels.size() == mutants.size());
-  unsigned faulty = 0, hidden = 0;
+  unsigned faulty = 0, hidden = 0, covered = 0;
   for (size_t index = 0; index < mutants.size(); ++index) {
     INFO(mutants[index].text);
     Subject subject(unit, unit.kernels[index]);
@@ -164,21 +169,31 @@ TEST_CASE("no mutant that the simulator shows faulty is proved") {
       CHECK(broken.empty());
       for (const size_t site : {0, 1}) CHECK(subject.prove(site).reasons == std::vector<std::string>{});
     }
+    // The two routes to a proof must not contradict each other: what a complete trial has seen, the prover may not
+    // deny.
+    if (subject.prover.isCoveredBy(subject.sites[0], trial, trial.blocks.size())) {
+      ++covered;
+      const Proof proof = subject.prove(0);
+      for (const Rule *rule : simulate(subject, trial, trial.blocks, true))
+        CHECK((!proves(proof, rule) || !proof.reasons.empty()));
+    }
     if (broken.empty()) continue;
     ++faulty;
     CHECK(!subject.prove(0).reasons.empty());
     // A proof for any size must rule out the one that fails.
     const Proof general = subject.prove(1);
-    const auto excludesSize = [](const std::string &assumption) {
-      return assumption.starts_with("1 <= n <= ") && std::stoi(assumption.substr(10)) < kSize;
+    const auto excludesSize = [&](const Condition &condition) {
+      return condition.holds &&
+             symbolic::Evaluator({{subject.sites[1].arguments.back().value, kSize}})(condition.holds) == 0;
     };
-    CHECK((!general.reasons.empty() || std::ranges::any_of(general.assumptions, excludesSize)));
+    CHECK((!general.reasons.empty() || std::ranges::any_of(general.conditions, excludesSize)));
     if (simulate(subject, trial, trial.blocks, false).empty()) {
       ++hidden;
-      CHECK(!subject.prover.isCoveredBy(subject.sites[0], trial));
+      CHECK(!subject.prover.isCoveredBy(subject.sites[0], trial, trial.blocks.size()));
     }
   }
   MESSAGE(mutants.size(), " kernels, ", faulty, " faulty, ", hidden, " of them only in a far block or on some data");
   CHECK(faulty >= 70);
   CHECK(hidden >= 10);
+  CHECK(covered >= 30);
 }

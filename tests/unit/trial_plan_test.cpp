@@ -63,11 +63,13 @@ TEST_CASE("a launch that cannot happen is not tried") {
   CHECK(plan(site).problem.empty());
 }
 
-TEST_CASE("an unbounded size gives an assumption, and a bounded one an error") {
+TEST_CASE("an unbounded size is taken to fit, a lost one must, and a bounded one is judged") {
   const Term d = input("d");
   LaunchSite site = launch(number(1), number(32), d * 420);
   CHECK(plan(site).findings.empty());
-  CHECK(plan(site).assumptions == std::vector<std::string>{"the launch fits in 48 KiB, which holds while d <= 117"});
+  CHECK(plan(site).assumptions.empty());
+  CHECK(plan(launch(number(1), number(32), symbol(32, {"d"}) * 420)).assumptions ==
+        std::vector<std::string>{"the launch fits in 48 KiB, which holds while d <= 117"});
   site.conditions = {within(d, 1, 117)};
   CHECK(plan(site).findings.empty());
   CHECK(plan(site).assumptions.empty());

@@ -40,8 +40,9 @@ void CheckingCommand::declare(Options &options) {
   options.group("The project");
   options.value("--config", "FILE", projectFile, "The project file (default: the nearest .tilecheck.toml)");
   options.flag("--no-config", ignoresProject, "Read no project file");
-  options.value("--baseline", "FILE", baseline, "Leave out the findings that this baseline holds");
-  options.value("--write-baseline", "FILE", newBaseline, "Accept the findings into this baseline");
+  options.value("--baseline", "FILE", baseline,
+                "Accept the findings and verdicts that this baseline holds, and no weaker ones");
+  options.value("--write-baseline", "FILE", newBaseline, "Accept the findings and verdicts into this baseline");
   options.number("--bank-budget", bankBudget, 1, "A bank conflict of more than N ways is an error");
   options.value("--wavefront-budget", "RATIO", wavefrontBudget,
                 "So are those of a launch that takes over RATIO times its ideal wavefronts");
@@ -102,7 +103,9 @@ int CheckingCommand::run(std::span<const std::string> rest) {
   }
   judge(report);
   deliver(report);
-  const auto isProved = [](const KernelResult &kernel) { return kernel.verdict == Verdict::Proved; };
+  const auto isProved = [](const KernelResult &kernel) {
+    return kernel.verdict == Verdict::Proved || kernel.isAccepted;
+  };
   const bool lacksProof = settings.requiresProof && !std::ranges::all_of(report.kernels, isProved);
   const int status = std::max(report::exitStatus(report, failingSeverity()), int(lacksProof));
   return status == 2 || programStatus == 0 ? status : programStatus;
@@ -110,7 +113,10 @@ int CheckingCommand::run(std::span<const std::string> rest) {
 
 void CheckingCommand::silence(Report &report, report::Sources &sources) const {
   project::applyPolicy(settings, sources, report);
-  if (!settings.baseline.empty()) project::applyBaseline(settings.baseline, sources, report);
+  if (settings.baseline.empty()) return;
+  Report lost{.findings = project::applyBaseline(settings.baseline, sources, report)};
+  project::applyPolicy(settings, sources, lost);
+  report.append(std::move(lost));
 }
 
 void CheckingCommand::judge(Report &report) const {

@@ -47,14 +47,14 @@ protected:
     declareProof(options);
     options.value("--shard", "I/N", shard, "Check only the I-th of N shares of the files; `merge` joins the reports");
     options.number("--budget", budget, 1,
-                   "The work allowed for each file, in millions of warp instructions (default: 40)");
+                   "The work allowed for each kernel, in millions of warp instructions (default: 40)");
     options.number("--timeout", timeout, 1, "The seconds allowed for one parse or one kernel (default: 300)");
     options.flag("--no-cache", skipsCache, "Check a file again even if nothing has changed");
   }
 
   int check(std::span<const std::string> rest, Report &report) override {
     analysis::LintOptions options = lintOptions();
-    options.fileBudget = std::min(budget, UINT64_MAX / kMillion) * kMillion;
+    options.kernelBudget = std::min(budget, UINT64_MAX / kMillion) * kMillion;
     options.timeoutSeconds = std::min<uint64_t>(timeout, INT32_MAX);
     options.usesCache = !skipsCache;
     options.appliesFixes = fixes;
@@ -73,7 +73,7 @@ protected:
 private:
   static constexpr uint64_t kMillion = 1'000'000;
 
-  uint64_t budget = analysis::kDefaultFileBudget / kMillion;
+  uint64_t budget = analysis::kDefaultKernelBudget / kMillion;
   uint64_t timeout = analysis::LintOptions().timeoutSeconds;
   std::string shard;
   bool fixes = false, skipsCache = false;

@@ -8,15 +8,15 @@
 
 namespace tilecheck::analysis {
 
-inline constexpr uint64_t kDefaultFileBudget = 40'000'000;
+inline constexpr uint64_t kDefaultKernelBudget = 40'000'000;
 
 struct LintOptions {
   /// Shell patterns for the kernels to check, with or without template arguments; all if empty.
   std::vector<std::string> kernels;
   LaunchOverrides overrides;
   std::vector<GivenLaunch> launches;
-  /// The work allowed for each file, in simulated warp instructions. Kernels that it does not reach are unknown.
-  uint64_t fileBudget = kDefaultFileBudget;
+  /// The work allowed for each kernel of the source, in simulated warp instructions.
+  uint64_t kernelBudget = kDefaultKernelBudget;
   /// For one parse, and for one kernel. The budget keeps results repeatable; this only ends a hang.
   unsigned timeoutSeconds = 300;
   /// Files to check at once.

@@ -2,8 +2,10 @@
 
 #include "tilecheck/core/given_launch.h"
 #include "tilecheck/frontend/launch_site.h"
+#include "tilecheck/symbolic/inspect.h"
 
 #include <algorithm>
+#include <set>
 
 namespace tilecheck::analysis {
 
@@ -19,6 +21,8 @@ struct KernelTraits {
   bool usesDynamicShared = false;
   /// Whether it reads the x, y and z of threadIdx, and of blockIdx.
   std::array<bool, 3> readsThreadIndex{true, false, false}, readsBlockIndex{true, false, false};
+  /// The names of the arguments that no branch and no shared address depends on.
+  std::set<std::string> idleArguments;
 };
 
 /// The value of one ArgumentField in a trial.
@@ -44,11 +48,21 @@ struct TrialLaunch {
   bool isUnsure = false;
   /// The values chosen for the host's symbols, as "n = 100, rows = 3"; empty if there was nothing to choose.
   std::string choices;
+  symbolic::Assignment values;
 
-  bool hasMadeUpValues() const {
-    return isUnsure || isGridMadeUp || isBlockMadeUp || areDynamicBytesMadeUp ||
-           std::ranges::any_of(arguments, &TrialArgument::isMadeUp);
+  bool hasMadeUpSizes() const {
+    return std::ranges::any_of(arguments, [](const TrialArgument &argument) {
+      return argument.isMadeUp && argument.kind == frontend::ArgumentField::Kind::Integer;
+    });
   }
+};
+
+/// What the host code says of the symbols that whoever runs or calls it chooses.
+struct Inputs {
+  /// Those that nothing lost constrains.
+  symbolic::TermSet free;
+  /// Those of them that the host keeps small, and of these the ones that it keeps from being negative.
+  symbolic::TermSet bounded, boundedBelow;
 };
 
 struct TrialPlan {
@@ -63,8 +77,9 @@ struct TrialPlan {
   uint64_t effort = 0;
   /// The site's launch-limit finding, complete with kernel and places.
   std::vector<Finding> findings;
-  /// To be listed with the kernel's verdict: "the launch fits in 48 KiB, which holds while d <= 117".
+  /// What keeping the limits takes, where the host computes the launch in a way that was not followed.
   std::vector<std::string> assumptions;
+  Inputs inputs;
 };
 
 /// The site with the user's values in place of the host's. Throws Error for a value that does not suit its field.
@@ -79,9 +94,5 @@ symbolic::Term isLegalLaunch(const frontend::LaunchSite &site, const KernelTrait
 /// Chooses a few launches that meet the site's conditions and keep the relations between its values, and checks the
 /// site against the limits. The result is the same on every call. Thread-safe.
 TrialPlan planTrials(const frontend::LaunchSite &site, const KernelTraits &kernel, const Arch &arch);
-
-/// The trial of one block of a launch from the site for which the goals hold; nothing if there is no such launch.
-std::optional<TrialLaunch> planReplay(const frontend::LaunchSite &site, const KernelTraits &kernel, const Arch &arch,
-                                      std::span<const symbolic::Term> goals, Dim3 blockIndex);
 
 } // namespace tilecheck::analysis

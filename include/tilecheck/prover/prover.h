@@ -5,55 +5,91 @@
 
 namespace tilecheck::analysis {
 
-/// What holds for every launch from one site.
+/// Something that a proof needs and that the source does not state.
+struct Condition {
+  enum class Kind {
+    Launch, ///< Of the block and the arguments.
+    Bytes,  ///< The launch gives enough dynamic shared memory.
+    Data,   ///< Of what the kernel loads.
+    Layout, ///< Of where the compiler puts an array.
+  };
+
+  Kind kind = Kind::Launch;
+  /// Reads well after "assumes".
+  std::string text;
+  /// For Launch: a truth value over the site's symbols.
+  symbolic::Term holds;
+};
+
+/// A block of a launch that may show a fault. Only a trial can tell.
+struct Counterexample {
+  symbolic::Assignment values;
+  Dim3 blockIndex{0, 0, 0};
+  /// It needs a size that no author would try: a negative or a huge one, or zero.
+  bool isOdd = false;
+};
+
+/// What holds for every launch from one site that meets the conditions.
 struct Proof {
-  /// Some of out-of-tile, missing-barrier and divergent-barrier.
+  /// Some of provableRules().
   std::vector<const Rule *> provedRules;
-  std::vector<std::string> assumptions;
-  /// Why the other rules are not proved; empty just if all three are.
+  std::vector<Condition> conditions;
+  /// Why the other rules are not proved; empty just if all are.
   std::vector<std::string> reasons;
-  /// Launches that may show a fault. Only a trial can tell.
-  std::vector<TrialLaunch> counterexamples;
+  std::vector<Counterexample> counterexamples;
+  /// It takes the kernel's assertions and `__builtin_assume` to hold.
+  bool usesPreconditions = false;
 
   /// Makes it speak of the launches of `part` too.
   void include(const Proof &part);
 };
 
-/// The rules that a kernel must be proved free of for its verdict to be "proved".
+/// The rules that the prover can show a kernel to be free of.
 std::vector<const Rule *> provableRules();
+
+/// What trials have shown of a site. It steers the search for conditions, and says which views are aliases.
+struct TrialHints {
+  /// A launch that suits the kernel. The conditions are chosen so that it meets them.
+  const TrialLaunch &example;
+  /// The chains of the accesses that loaded data decides, and that some data keeps in range.
+  std::set<uint32_t> dataDependentChains;
+  /// Whether two of MarkedKernel::views are meant to share their bytes. May be empty.
+  std::function<bool(uint32_t, uint32_t)> areDeliberate;
+};
 
 namespace prover {
 struct KernelForm;
 } // namespace prover
 
-/// Proves one kernel free of races, of indices out of their tiles, and of divergent barriers. Not thread-safe.
+/// Proves one kernel free of shared-memory faults. Not thread-safe.
 class Prover {
 public:
-  /// `lineOf` gives the user's line for an index into MarkedKernel::chains. `budget` is reduced by all work done, in
-  /// Z3's resource units, so that results do not depend on time.
-  /// The references must outlive the prover.
+  /// `describeLine` gives "line 5" for an index into MarkedKernel::chains. The references must outlive the prover.
   Prover(const frontend::MarkedKernel &kernel, const KernelTraits &traits, const Arch &arch,
-         std::function<unsigned(uint32_t)> lineOf, uint64_t &budget);
+         std::function<std::string(uint32_t)> describeLine);
   ~Prover();
   Prover(const Prover &) = delete;
   Prover &operator=(const Prover &) = delete;
 
-  /// Adds to the site's conditions what the kernel asserts of its launch before its first branch, so that trials meet
-  /// it too. Returns the assumptions that this makes.
-  std::vector<std::string> addPreconditions(frontend::LaunchSite &site) const;
+  /// What the kernel asserts of its launch before its first branch.
+  std::vector<symbolic::Term> preconditionsOf(const frontend::LaunchSite &site) const;
+  /// For KernelTraits::idleArguments.
+  std::set<std::string> idleArgumentsOf(const frontend::LaunchSite &site) const;
 
-  /// Whether this trial, if it ran to its end, made every shared access and met every barrier that any block of any
-  /// launch from the site can, in the same threads and order.
-  bool isCoveredBy(const frontend::LaunchSite &site, const TrialLaunch &trial) const;
-  /// `example` is a launch from the site. Where the site leaves the block open, blocks like the example's are assumed.
-  Proof prove(const frontend::LaunchSite &site, const TrialLaunch &example);
+  /// Whether a trial that ran `blocks` blocks to their end made every shared access and met every barrier that any
+  /// block of any launch from the site can, in the same threads and order.
+  bool isCoveredBy(const frontend::LaunchSite &site, const TrialLaunch &trial, uint64_t blocks) const;
+
+  /// `budget` is in Z3's resource units, so that results do not depend on time.
+  Proof prove(const frontend::LaunchSite &site, const TrialHints &hints, uint64_t budget);
+  uint64_t spent() const { return effort; }
 
 private:
   std::unique_ptr<const prover::KernelForm> form;
   const KernelTraits &traits;
   const Arch &arch;
-  std::function<unsigned(uint32_t)> lineOf;
-  uint64_t &budget;
+  std::function<std::string(uint32_t)> describeLine;
+  uint64_t effort = 0;
 };
 
 } // namespace tilecheck::analysis

@@ -21,4 +21,10 @@ const Rule GpuMismatch{
     .why = "Either the kernel's result depends on the order of its threads, or the simulator is wrong.",
 };
 
+extern const Rule LostProof{
+    .id = "lost-proof",
+    .summary = "Under `lint`, a kernel has a weaker verdict or a tighter condition than its baseline holds.",
+    .why = "The change may have brought a fault that no trial shows, or one that only some callers meet.",
+};
+
 } // namespace tilecheck::rules

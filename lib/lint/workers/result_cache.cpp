@@ -32,7 +32,7 @@ std::string keyOf(const LaunchOverrides &launch) {
 
 std::string keyOf(const frontend::ParseRequest &request, const LintOptions &options) {
   std::string key = fmt::format("{}", std::tuple(stateOf("/proc/self/exe", kByTime), frontend::keyOf(request),
-                                                 options.kernels, options.fileBudget, keyOf(options.overrides)));
+                                                 options.kernels, options.kernelBudget, keyOf(options.overrides)));
   key += toolchain::searchPathVariables();
   for (const GivenLaunch &launch : options.launches)
     key += fmt::format("{}", std::tuple(launch.kernel, keyOf(launch.values), launch.origin, launch.signature));

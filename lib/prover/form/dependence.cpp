@@ -9,23 +9,46 @@ using symbolic::Op;
 
 namespace {
 
-uint64_t arraysOf(const KernelForm &form, const Instruction &instruction) {
-  if (instruction.opcode == Opcode::SharedAddress) return uint64_t{1} << instruction.index;
-  if (instruction.opcode == Opcode::Load || instruction.width == 1) return 0;
-  const bool subtracts = instruction.opcode == Opcode::Compute && instruction.op == Op::Sub;
-  // A distance is no address, and the evaluation gives it a value only within one array.
-  if (subtracts && form[instruction.operands[1]].arrays != 0) return 0;
-  uint64_t arrays = 0;
-  for (const ValueId operand : instruction.operands) arrays |= form[operand].arrays;
-  return arrays;
+/// The distance between two addresses is no address, and the evaluation gives it a value only within one array.
+bool isDistance(const KernelForm &form, const Instruction &instruction) {
+  const auto isAddress = [&](ValueId operand) { return form[operand].arrays != 0 && !form[operand].isScrambled; };
+  return instruction.opcode == Opcode::Compute && instruction.op == Op::Sub &&
+         std::ranges::all_of(instruction.operands, isAddress);
+}
+
+bool scrambles(const KernelForm &form, const Instruction &instruction) {
+  const auto addresses =
+      std::ranges::count_if(instruction.operands, [&](ValueId operand) { return form[operand].arrays != 0; });
+  if (std::ranges::any_of(instruction.operands, [&](ValueId operand) { return form[operand].isScrambled; }))
+    return true;
+  if (addresses == 0 || instruction.opcode == Opcode::Phi) return false;
+  if (instruction.opcode != Opcode::Compute) return true;
+  if (instruction.op == Op::Select || instruction.operands.size() == 1) return false;
+  if (instruction.op == Op::Sub) return form[instruction.operands[1]].arrays != 0;
+  return addresses > 1 || (instruction.op != Op::Add && instruction.op != Op::And && instruction.op != Op::Or &&
+                           instruction.op != Op::Xor);
+}
+
+/// False if there was nothing to add.
+bool propagateTo(const KernelForm &form, Instruction &instruction) {
+  if (instruction.opcode == Opcode::Load || instruction.width == 1 || isDistance(form, instruction)) return false;
+  const auto before = std::tuple(instruction.arrays, instruction.isScrambled, instruction.views.size());
+  if (instruction.opcode == Opcode::SharedAddress) instruction.arrays = uint64_t{1} << instruction.index;
+  if (instruction.madeView != kNone) instruction.views = {instruction.madeView};
+  for (const ValueId operand : instruction.operands) {
+    instruction.arrays |= form[operand].arrays;
+    if (instruction.madeView != kNone || std::ranges::includes(instruction.views, form[operand].views)) continue;
+    std::vector<uint32_t> both;
+    std::ranges::set_union(instruction.views, form[operand].views, std::back_inserter(both));
+    instruction.views = std::move(both);
+  }
+  instruction.isScrambled |= scrambles(form, instruction);
+  return before != std::tuple(instruction.arrays, instruction.isScrambled, instruction.views.size());
 }
 
 void propagateArrays(KernelForm &form) {
   for (bool hasChanged = true; std::exchange(hasChanged, false);) {
-    for (Instruction &instruction : form.instructions) {
-      const uint64_t arrays = instruction.arrays | arraysOf(form, instruction);
-      hasChanged |= std::exchange(instruction.arrays, arrays) != arrays;
-    }
+    for (Instruction &instruction : form.instructions) hasChanged |= propagateTo(form, instruction);
   }
 }
 
@@ -136,6 +159,17 @@ private:
 
 bool KernelForm::isInside(BlockId block, LoopId loop) const {
   return std::ranges::binary_search(loops[loop].blocks, block);
+}
+
+std::set<BlockId> KernelForm::successorsOf(BlockId from) const {
+  std::set<BlockId> seen;
+  for (std::vector<BlockId> pending{from}; !pending.empty();) {
+    const Block &block = blocks[pending.back()];
+    pending.pop_back();
+    for (const Edge &edge : block.edges)
+      if (seen.insert(edge.target).second) pending.push_back(edge.target);
+  }
+  return seen;
 }
 
 bool KernelForm::holds(LoopId loop, Opcode opcode) const {

@@ -2,6 +2,7 @@
 
 #include "tilecheck/frontend/marked_kernel.h"
 #include "tilecheck/symbolic/term.h"
+#include <set>
 
 namespace tilecheck::analysis::prover {
 
@@ -62,10 +63,20 @@ struct Instruction {
   uint32_t lanes = 32;
   /// For an Access that may not happen: a value that depends on all that decides it.
   ValueId condition = kNone;
+  /// For an Access: what its address must be a multiple of.
+  uint32_t alignment = 1;
+  /// For a Load: it reads the thread's own local memory.
+  bool isLocal = false;
+  /// For a Compute that only copies an address: the index into KernelForm::views of the view that it makes.
+  uint32_t madeView = kNone;
   /// For a Pure value of two operands.
   bool commutes = false;
   /// Bit i: the value may be an address in array i.
   uint64_t arrays = 0;
+  /// It is computed from such addresses and is none itself, as their sum is.
+  bool isScrambled = false;
+  /// The views that the address may come through, ascending.
+  std::vector<uint32_t> views;
   /// A branch or a shared address depends on the value.
   bool isRelevant = false;
 };
@@ -103,6 +114,12 @@ struct Array {
   uint64_t alignment = 1;
 };
 
+struct View {
+  std::string name;
+  /// As frontend::ElementType::scalar.
+  std::string scalar;
+};
+
 /// A kernel reduced to what decides its shared addresses and barriers. Blocks are numbered so that only a loop's back
 /// edges go down, and a value leaves its loop only through a phi.
 struct KernelForm {
@@ -112,18 +129,23 @@ struct KernelForm {
   std::vector<Block> blocks;
   std::vector<Loop> loops;
   std::vector<Array> arrays;
+  std::vector<View> views;
+  /// It declares dynamic arrays of different types, which all start at one byte.
+  bool mixesDynamicArrays = false;
   bool hasCopies = false;
 
   const Instruction &operator[](ValueId value) const { return instructions[value]; }
   bool isInside(BlockId block, LoopId loop) const;
+  /// The blocks that some path leads to from this one.
+  std::set<BlockId> successorsOf(BlockId from) const;
   bool holds(LoopId loop, Opcode opcode) const;
 };
 
 /// What cannot be expressed becomes an Unmodelled instruction.
 KernelForm translate(const frontend::MarkedKernel &kernel);
 
-/// Fills in `arrays` and `isRelevant`, and drops the accesses that cannot reach shared memory. `translate` ends with
-/// it.
+/// Fills in `arrays`, `views` and `isRelevant`, and drops the accesses that cannot reach shared memory. `translate`
+/// ends with it.
 void traceSharedAddresses(KernelForm &form);
 
 /// Whether every block makes the same shared accesses and meets the same barriers whatever the data and the schedule,

@@ -7,6 +7,7 @@
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/PostDominators.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
@@ -14,6 +15,8 @@
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include <map>
+
+#include <set>
 
 namespace tilecheck::analysis::prover {
 
@@ -26,6 +29,7 @@ namespace {
 
 constexpr unsigned kSharedAddressSpace = 3;
 constexpr size_t kMaxArrays = 64;
+constexpr uint64_t kWidestAccess = 16;
 
 bool isOnlyRead(const Value *pointer) {
   return llvm::all_of(pointer->users(), [&](const llvm::User *user) {
@@ -51,6 +55,13 @@ std::optional<Op> operationOf(unsigned opcode) {
 
 KernelForm Translator::run() {
   prepareForProof(function);
+  std::set<std::string> dynamicScalars;
+  for (const frontend::View &view : kernel.views) {
+    form.views.push_back({view.name, view.element.scalar});
+    if (view.array && kernel.arrays[*view.array].isDynamic && !view.element.scalar.empty())
+      dynamicScalars.insert(view.element.scalar);
+  }
+  form.mixesDynamicArrays = dynamicScalars.size() > 1;
   const llvm::DominatorTree dominators(function);
   const llvm::LoopInfo loops(dominators);
   for (llvm::Loop *loop : loops) llvm::formLCSSARecursively(*loop, dominators, &loops, nullptr);
@@ -105,12 +116,16 @@ ValueId Translator::pure(const Value &result, std::vector<ValueId> operands, boo
   return value;
 }
 
-void Translator::access(AccessKind kind, const Value *address, uint64_t bytes, const Value *stored) {
+void Translator::access(AccessKind kind, const Value *address, uint64_t bytes, llvm::MaybeAlign alignment,
+                        const Value *stored) {
   Instruction instruction{.opcode = Opcode::Access,
                           .access = kind,
                           .operands = {valueOf(address)},
                           .bytes = uint32_t(bytes),
                           .name = "a copy of unknown length"};
+  // The compiler splits an access that is not known to be aligned.
+  instruction.alignment =
+      std::min({alignment ? alignment->value() : kWidestAccess, std::bit_floor(bytes | 1), kWidestAccess});
   if (stored) instruction.operands.push_back(valueOf(stored));
   instruction.isShared = address->getType()->getPointerAddressSpace() == kSharedAddressSpace;
   emit(std::move(instruction));
@@ -226,12 +241,14 @@ ValueId Translator::translateLoad(const llvm::LoadInst &load) {
   const auto *parameter = dyn_cast<llvm::Argument>(address->stripAndAccumulateConstantOffsets(layout, offset, true));
   if (parameter && parameter->hasByValAttr() && form[valueOf(parameter)].opcode == Opcode::Uniform)
     return argument(*parameter, offset.getZExtValue(), load.getType());
-  access(load.isAtomic() ? AccessKind::Atomic : AccessKind::Read, address, layout.getTypeStoreSize(load.getType()));
+  access(load.isAtomic() ? AccessKind::Atomic : AccessKind::Read, address, layout.getTypeStoreSize(load.getType()),
+         load.getAlign());
   // Such a load is meant to see what others write meanwhile.
   const bool isRacing = load.isAtomic() || (load.isVolatile() && load.getPointerAddressSpace() != kSharedAddressSpace);
   if (isRacing) return opaque(Opcode::Varying, load);
   const ValueId value = opaque(Opcode::Load, load, {valueOf(address)});
   form.instructions[value].isShared = load.getPointerAddressSpace() == kSharedAddressSpace && isNumber(load.getType());
+  form.instructions[value].isLocal = isa<llvm::AllocaInst>(llvm::getUnderlyingObjectAggressive(address));
   return value;
 }
 
@@ -254,10 +271,10 @@ ValueId Translator::translateInstruction(const llvm::Instruction &instruction) {
     if (const auto place = placeInParameter(*part)) return argument(*place->first, place->second, part->getType());
   if (const auto *store = dyn_cast<llvm::StoreInst>(&instruction)) {
     access(store->isAtomic() ? AccessKind::Atomic : AccessKind::Write, store->getPointerOperand(),
-           layout.getTypeStoreSize(store->getValueOperand()->getType()), store->getValueOperand());
+           layout.getTypeStoreSize(store->getValueOperand()->getType()), store->getAlign(), store->getValueOperand());
   } else if (isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction)) {
     const Value *stored = instruction.getOperand(instruction.getNumOperands() - 1);
-    access(AccessKind::Atomic, instruction.getOperand(0), layout.getTypeStoreSize(stored->getType()), stored);
+    access(AccessKind::Atomic, instruction.getOperand(0), layout.getTypeStoreSize(stored->getType()), {}, stored);
   } else if (!isa<llvm::AllocaInst, llvm::FenceInst>(instruction)) {
     if (instruction.mayReadOrWriteMemory()) unmodelled(std::string("the instruction ") + instruction.getOpcodeName());
     return translateOperator(llvm::cast<llvm::Operator>(instruction));

@@ -50,7 +50,8 @@ bool Translator::translateAccess(const PtxEffect &effect, const std::vector<Valu
         .bytes = bytes,
         .isShared = effect.isShared,
         .lanes = effect.lanes,
-        .condition = conditionOf(effect, operands)});
+        .condition = conditionOf(effect, operands),
+        .alignment = std::min(16U, std::bit_floor(bytes | 1))});
   return true;
 }
 

@@ -69,7 +69,12 @@ std::optional<ValueId> Translator::translateArithmetic(const llvm::CallInst &cal
                                                        const std::vector<ValueId> &arguments) {
   if (!isInteger(call.getType())) return std::nullopt;
   const unsigned width = widthOf(call.getType());
-  if (startsWithAny(name, {frontend::kViewFunction, "llvm.expect."})) return arguments[0];
+  if (name.starts_with("llvm.expect.")) return arguments[0];
+  if (name == frontend::kViewFunction) {
+    const ValueId view = compute(Op::Add, width, {arguments[0], number(width, 0)});
+    form.instructions[view].madeView = form[arguments[1]].number;
+    return view;
+  }
   if (startsWithAny(name, {"llvm.smin.", "llvm.smax.", "llvm.umin.", "llvm.umax."})) {
     const ValueId isLess = compute(name.starts_with("llvm.s") ? Op::SLess : Op::ULess, 1, arguments);
     const bool wantsLeast = name.contains("min.");
@@ -111,13 +116,14 @@ std::optional<ValueId> Translator::translateMemoryCall(const llvm::CallInst &cal
     const uint64_t bytes = length ? length->getLimitedValue(UINT32_MAX / 2) : 0;
     const auto *copy = dyn_cast<llvm::MemTransferInst>(fill);
     if (length && bytes == 0) return kNone;
-    if (copy) access(AccessKind::Read, copy->getRawSource(), bytes);
-    access(AccessKind::Write, fill->getRawDest(), bytes, copy ? nullptr : fill->getArgOperand(1));
+    if (copy) access(AccessKind::Read, copy->getRawSource(), bytes, copy->getSourceAlign().valueOrOne());
+    access(AccessKind::Write, fill->getRawDest(), bytes, fill->getDestAlign().valueOrOne(),
+           copy ? nullptr : fill->getArgOperand(1));
     return kNone;
   }
   if (name.starts_with("llvm.nvvm.ldu.")) return opaque(Opcode::Load, call, {arguments[0]});
   if (name.starts_with("llvm.nvvm.atomic.")) {
-    access(AccessKind::Atomic, call.getArgOperand(0), layout.getTypeStoreSize(call.getType()),
+    access(AccessKind::Atomic, call.getArgOperand(0), layout.getTypeStoreSize(call.getType()), {},
            call.getArgOperand(call.arg_size() - 1));
     return opaque(Opcode::Varying, call);
   }
@@ -127,7 +133,7 @@ std::optional<ValueId> Translator::translateMemoryCall(const llvm::CallInst &cal
   if (name.starts_with("llvm.nvvm.cp.async.wait."))
     return emit({.opcode = Opcode::AwaitCopies, .operands = {arguments.empty() ? number(32, 0) : arguments[0]}});
   if (startsWithAny(name, {"llvm.nvvm.cp.async.ca.", "llvm.nvvm.cp.async.cg."})) {
-    access(AccessKind::AsyncWrite, call.getArgOperand(0), name.contains(".16") ? 16 : name.contains(".8") ? 8 : 4);
+    access(AccessKind::AsyncWrite, call.getArgOperand(0), name.contains(".16") ? 16 : name.contains(".8") ? 8 : 4, {});
     return kNone;
   }
   if (!name.starts_with("llvm.nvvm.wmma.") || (!name.contains(".load.") && !name.contains(".store.")))
@@ -141,7 +147,8 @@ std::optional<ValueId> Translator::translateMemoryCall(const llvm::CallInst &cal
         .access = name.contains(".load.") ? AccessKind::Read : AccessKind::Write,
         .operands = {compute(Op::Add, 64, {arguments[0], offset})},
         .bytes = matrix->length * matrix->elementBytes,
-        .isCollective = true});
+        .isCollective = true,
+        .alignment = std::min(16U, matrix->length * matrix->elementBytes)});
   return opaque(Opcode::Varying, call);
 }
 

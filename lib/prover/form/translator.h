@@ -50,7 +50,9 @@ private:
 
   ValueId opaque(Opcode opcode, const llvm::Value &result, std::vector<ValueId> operands = {});
   ValueId pure(const llvm::Value &result, std::vector<ValueId> operands, bool commutes);
-  void access(AccessKind kind, const llvm::Value *address, uint64_t bytes, const llvm::Value *stored = nullptr);
+  /// Without an alignment, that of its size is needed.
+  void access(AccessKind kind, const llvm::Value *address, uint64_t bytes, llvm::MaybeAlign alignment,
+              const llvm::Value *stored = nullptr);
   /// Makes the kernel unmodelled if any of the values turns out to be a shared address.
   void forbidShared(const std::vector<ValueId> &operands, const std::string &name);
   ValueId valueOf(const llvm::Value *value);

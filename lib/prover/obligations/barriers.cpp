@@ -31,6 +31,10 @@ public:
     if (otherComes.is(1)) return std::nullopt;
     std::vector<Term> core{~otherComes};
     if (together == Scope::Warp) core.push_back(equal(universe.warp, forOther(universe.warp)));
+    if (barrier.value) {
+      const Term lane = forOther(universe.rank) & constant(32, kWarpSize - 1);
+      core.push_back(resize(apply(Op::LShr, barrier.value, lane), 1));
+    }
     Solution answer = universe.solve(core, context);
     if (answer.isImpossible()) return std::nullopt;
 
@@ -54,19 +58,13 @@ private:
 
   /// Whether no barrier and no shared access can follow the block, so that a `return` in it ends the thread's part.
   bool isFinal(BlockId from) const {
-    std::set<BlockId> seen;
-    for (std::vector<BlockId> pending{from}; !pending.empty();) {
-      const Block &block = proving.form.blocks[pending.back()];
-      pending.pop_back();
-      const auto hasEffect = [&](ValueId value) {
-        const Opcode opcode = proving.form[value].opcode;
-        return opcode == Opcode::Barrier || opcode == Opcode::WarpBarrier || opcode == Opcode::Access;
-      };
-      if (!seen.empty() && std::ranges::any_of(block.body, hasEffect)) return false;
-      for (const Edge &edge : block.edges)
-        if (seen.insert(edge.target).second) pending.push_back(edge.target);
-    }
-    return true;
+    const auto hasEffect = [&](ValueId value) {
+      const Opcode opcode = proving.form[value].opcode;
+      return opcode == Opcode::Barrier || opcode == Opcode::WarpBarrier || opcode == Opcode::Access;
+    };
+    return std::ranges::none_of(proving.form.successorsOf(from), [&](BlockId block) {
+      return std::ranges::any_of(proving.form.blocks[block].body, hasEffect);
+    });
   }
 
   /// A barrier orders nothing for a thread that has returned, so it must have no access since its last one.
@@ -96,12 +94,36 @@ private:
   std::map<const TraceEvent *, bool> cleanExits;
 };
 
+bool leadsToBlockBarrier(const KernelForm &form, const TraceEvent &from) {
+  const auto isBarrier = [&](ValueId value) { return form[value].opcode == Opcode::Barrier; };
+  const std::vector<ValueId> &body = form.blocks[from.block].body;
+  if (std::any_of(std::ranges::find(body, from.instruction - form.instructions.data()), body.end(), isBarrier))
+    return true;
+  return std::ranges::any_of(form.successorsOf(from.block),
+                             [&](BlockId block) { return std::ranges::any_of(form.blocks[block].body, isBarrier); });
+}
+
 } // namespace
+
+std::optional<Doubt> checkWarpDeadlocks(Proving &proving) {
+  BarrierCheck barriers(proving, Scope::Warp);
+  Universe &universe = proving.universe;
+  for (const TraceEvent &event : proving.trace.events) {
+    if (event.lookBack != 0 || event.instruction->opcode != Opcode::WarpBarrier ||
+        !leadsToBlockBarrier(proving.form, event))
+      continue;
+    // The mask of `__activemask` or of a vote names lanes that are there.
+    const std::array mask{event.value};
+    if (event.value && universe.dependsOn(mask, Source::Data) && !universe.isLoaded(event.value)) continue;
+    if (std::optional<Doubt> doubt = barriers.check(event)) return doubt;
+  }
+  return std::nullopt;
+}
 
 std::optional<Doubt> checkBarriers(Proving &proving, Scope together) {
   BarrierCheck barriers(proving, together);
   for (const TraceEvent &event : proving.trace.events) {
-    if (event.lookBack != 0 ||
+    if (event.lookBack != 0 || event.value ||
         event.instruction->opcode != (together == Scope::Block ? Opcode::Barrier : Opcode::WarpBarrier))
       continue;
     if (std::optional<Doubt> doubt = barriers.check(event)) return doubt;

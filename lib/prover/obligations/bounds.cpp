@@ -57,15 +57,14 @@ private:
     if (footprint && footprint->points.empty()) return std::nullopt;
     const Range range = footprint ? Range{footprint->points.front().value, footprint->points.back().value}
                                   : rangeOf(event.subject, event);
-    if (range.isWithin(start, start + int64_t(startOfArray(0)) / 2)) {
+    const uint64_t last = need->limit - std::min<uint64_t>(need->limit, event.instruction->bytes);
+    if (range.isWithin(start, start + int64_t(last)) && !universe.dependsOn({&event.subject, 1}, Source::Launch)) {
       need->bytes = std::max<uint64_t>(need->bytes, range.high - start + event.instruction->bytes);
       return std::nullopt;
     }
-    const std::array subject{event.subject};
-    if (footprint || universe.dependsOn(subject, Source::Data) || universe.dependsOn(subject, Source::Block))
-      return refute(event, ~less(event.subject + -start, constant(32, kDefaultSharedBytes)));
+    // No number of bytes helps an index that is negative, or that is past what a launch can give.
     need->dependsOnArguments = true;
-    return std::nullopt;
+    return refute(event, ~atMost(event.subject + -start, last));
   }
 
   std::optional<Doubt> refute(const TraceEvent &event, const Term &isOutside) {
@@ -88,6 +87,7 @@ std::optional<Doubt> checkBounds(Proving &proving, DynamicNeed *need) {
   for (const TraceEvent &event : proving.trace.events) {
     const Opcode opcode = event.instruction->opcode;
     if (event.lookBack != 0 || (opcode != Opcode::Access && opcode != Opcode::CheckIndex)) continue;
+    if (proving.excuses.inRange.contains(event.instruction->chain)) continue;
     if (std::optional<Doubt> doubt = bounds.check(event)) return doubt;
   }
   return std::nullopt;

@@ -2,6 +2,8 @@
 
 #include "footprints.h"
 
+#include <set>
+
 namespace tilecheck::analysis::prover {
 
 /// Something that could not be shown.
@@ -12,11 +14,20 @@ struct Doubt {
   symbolic::Solution answer;
 };
 
+/// What is left to conditions that are no truth values.
+struct Excuses {
+  /// By chain: the accesses that data is taken to keep in range, and the stores that it is taken to send apart.
+  std::set<uint32_t> inRange, distinct;
+  /// The arrays that are taken to be aligned as their accesses need.
+  std::set<size_t> aligned;
+};
+
 /// What the checks of one trace share.
 struct Proving {
   const KernelForm &form;
   const ThreadTrace &trace;
   Universe &universe;
+  const Excuses &excuses;
   Footprints footprints{universe};
 };
 
@@ -24,14 +35,27 @@ struct Proving {
 struct DynamicNeed {
   uint64_t bytes = 0;
   bool dependsOnArguments = false;
+  /// The most that a launch can give.
+  uint64_t limit = 0;
 };
 
 /// Each of these returns the first doubt that it meets, and nothing if the property is proved.
 /// With `need`, the end of dynamic shared memory is not checked but noted there.
 std::optional<Doubt> checkBounds(Proving &proving, DynamicNeed *need);
+/// A doubt without a fault is about where the compiler puts the array.
+std::optional<Doubt> checkAlignment(Proving &proving);
 /// The threads of each block, or of each warp, pass the same barriers of that kind, or else have returned.
 std::optional<Doubt> checkBarriers(Proving &proving, Scope together);
+/// No lane waits at a warp barrier for one that waits at a block barrier.
+std::optional<Doubt> checkWarpDeadlocks(Proving &proving);
 /// Holds only if the barriers were proved, and takes accesses to stay inside their arrays.
 std::optional<Doubt> checkRaces(Proving &proving);
+
+using AccessPair = std::pair<const TraceEvent *, const TraceEvent *>;
+
+/// In no pair can the two reach one byte, in any threads and on any trips.
+std::optional<Doubt> checkApart(Proving &proving, std::span<const AccessPair> pairs);
+/// No view reads bytes of its own that another has overwritten. Holds only if races were ruled out.
+std::optional<Doubt> checkViews(Proving &proving, const std::function<bool(uint32_t, uint32_t)> &areDeliberate);
 
 } // namespace tilecheck::analysis::prover

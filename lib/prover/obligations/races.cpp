@@ -36,7 +36,8 @@ public:
     if ((arraysOf(one) & arraysOf(other)) == 0 || (one.lookBack != 0 && one.lookBack == other.lookBack))
       return std::nullopt;
     if (first.access == AccessKind::Atomic && second.access == AccessKind::Atomic) return std::nullopt;
-    if (areApart(one, other)) return std::nullopt;
+    if (areApart(one, other) || (&first == &second && proving.excuses.distinct.contains(first.chain)))
+      return std::nullopt;
 
     const bool ordersWarps =
         one.position.warpPhase != one.position.phase || other.position.warpPhase != other.position.phase;
@@ -84,6 +85,11 @@ public:
                          (&copy == &other ? isOnAnotherTrip(copy) : truth(true));
     if (follows.is(0) || neverMeet(copy, other, Scope::Always, 0, follows)) return std::nullopt;
     return refute(copy, other, Scope::Always, {follows, isSameThread});
+  }
+
+  std::optional<Doubt> checkApart(const TraceEvent &one, const TraceEvent &other) {
+    if (areApart(one, other) || neverMeet(one, other, Scope::Always, 0, truth(true))) return std::nullopt;
+    return refute(one, other, Scope::Always, {});
   }
 
 private:
@@ -195,6 +201,14 @@ private:
 };
 
 } // namespace
+
+std::optional<Doubt> checkApart(Proving &proving, std::span<const AccessPair> pairs) {
+  if (pairs.size() > kMaxPairs) return Doubt{pairs.front().first, pairs.front().second};
+  RaceCheck races(proving);
+  for (const auto &[one, other] : pairs)
+    if (std::optional<Doubt> doubt = races.checkApart(*one, *other)) return doubt;
+  return std::nullopt;
+}
 
 std::optional<Doubt> checkRaces(Proving &proving) {
   std::map<uint64_t, std::vector<const TraceEvent *>> byPhase;

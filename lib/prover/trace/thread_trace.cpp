@@ -130,11 +130,23 @@ private:
     trace.events.push_back({&instruction, position, std::move(subject), std::move(value), lookBack, block});
   }
 
+  /// Whether an assertion fails in a visible launch whatever its caller chooses.
+  bool isBroken(const Term &holds) {
+    const std::array fails{~holds};
+    const bool isGridOpen = !symbolsOf(universe.site.grid).empty();
+    if (!universe.site.isVisible || universe.dependsOn(fails, Source::Launch) ||
+        universe.dependsOn(fails, Source::Data) || (isGridOpen && universe.dependsOn(fails, Source::Block)))
+      return false;
+    return universe.solve(fails).exists();
+  }
+
   void runEffect(const Instruction &effect, BlockId block, Position &position) {
     const Term first = effect.operands.empty() ? Term() : values[effect.operands[0]];
     const bool onlyReads = effect.opcode == Opcode::Access && effect.access == AccessKind::Read;
     if (!onlyReads && effect.opcode != Opcode::CheckIndex) values.forgetLoads();
-    if (effect.opcode == Opcode::WarpBarrier && (!heedsWarpBarriers || !first.is(kAllLanes))) return;
+    if (effect.opcode == Opcode::WarpBarrier && !heedsWarpBarriers) return;
+    if (effect.opcode == Opcode::WarpBarrier && !first.is(kAllLanes))
+      return record(effect, block, position, constant(32, phaseCount), first);
     if (effect.opcode == Opcode::Access) {
       record(effect, block, position, values.narrow(first),
              effect.operands.size() > 1 ? values[effect.operands[1]] : Term());
@@ -147,7 +159,11 @@ private:
     if (effect.opcode == Opcode::Assume) {
       if (first.is(1)) return;
       const Term holds = ~allOf(position.guard) | first;
-      for (const Term &fact : conjunctsOf({&holds, 1})) universe.facts.push_back(fact);
+      const bool fails = isBroken(holds);
+      if (!fails) std::ranges::copy(conjunctsOf({&holds, 1}), std::back_inserter(universe.facts));
+      record(effect, block, position, first);
+      trace.events.back().isBroken = fails;
+      return;
     }
     const bool isBarrier = effect.opcode == Opcode::Barrier || effect.opcode == Opcode::WarpBarrier;
     record(effect, block, position, isBarrier ? constant(32, phaseCount) : first);
@@ -194,7 +210,6 @@ private:
   /// Runs a trip on symbols to see what it does to the variables, and leaves no record of it.
   std::optional<Transition> probe(Entry &entry) {
     const Mark before = mark();
-    const bool assumedNoOverflow = trace.assumesNoOverflow;
     Transition transition{.first = entry.arrival.arguments, .invariantCount = universe.symbolCount()};
     for (size_t phi = 0; phi < entry.scopes.size(); ++phi)
       transition.variables.push_back(universe.unknown(transition.first[phi].width(), entry.scopes[phi]));
@@ -206,7 +221,6 @@ private:
     values.together = outer;
     --probeDepth;
     trace.events.resize(before.events);
-    trace.assumesNoOverflow = assumedNoOverflow;
     arrivals.resize(before.arrivals);
     universe.facts.resize(before.facts);
     if (!back) return std::nullopt;
@@ -290,8 +304,6 @@ private:
     if (!lastTrip) {
       const std::vector<Term> facts = forms.withoutOverflow(trip);
       universe.facts.insert(universe.facts.end(), facts.begin(), facts.end());
-      trace.assumesNoOverflow |=
-          !facts.empty() && (form.holds(entry.loop, Opcode::Access) || hasRelevantResults(entry.loop));
     }
     const size_t firstExit = arrivals.size();
     const Scope outer = std::exchange(values.together, std::max(values.together, entry.together));

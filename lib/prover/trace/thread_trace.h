@@ -27,11 +27,13 @@ struct TraceEvent {
   /// An access's address, in 32 bits; the index that is checked; the condition that is assumed; for a
   /// barrier, the number of the last phase before it.
   Term subject;
-  /// What a write stores, if that is known.
+  /// What a write stores, if that is known; the mask of a warp barrier that names only some lanes.
   Term value;
   /// Not 0 in the look back at an earlier trip of a loop. Events of one look back are also among the others.
   uint32_t lookBack = 0;
   BlockId block = 0;
+  /// An assertion that a launch of the program's own fails, and that is therefore not assumed.
+  bool isBroken = false;
 };
 
 /// All that one thread may do. A loop with barriers is followed for one trip that stands for any, after a look back at
@@ -44,7 +46,6 @@ struct ThreadTrace {
   /// The parts of guards that say that a thread completed the trip before, as all do that go through a loop together.
   symbolic::TermSet earlierTrips;
   uint64_t steps = 0;
-  bool assumesNoOverflow = false;
   bool isTooLong = false;
 };
 

@@ -55,6 +55,12 @@ bool Universe::dependsOn(std::span<const Term> terms, Source source) const {
   });
 }
 
+bool Universe::isLoaded(const Term &term) {
+  if (const auto found = loaded.find(term); found != loaded.end()) return found->second;
+  const bool is = std::ranges::any_of(term.operands(), [&](const Term &operand) { return isLoaded(operand); });
+  return loaded[term] = is;
+}
+
 bool Universe::isOlderThan(const Term &term, size_t count) const {
   return std::ranges::all_of(symbolsOf(term), [&](const Term &one) {
     const auto known = symbols.find(one);
@@ -90,18 +96,18 @@ std::vector<Term> Universe::factsFor(std::span<const Term> truths) {
   return relatedTo(truths, all);
 }
 
-Solution Universe::solve(std::span<const Term> truths) {
+Solution Universe::solve(std::span<const Term> truths, Solver &other) {
   std::vector<Term> question = factsFor(truths);
   question.insert(question.end(), truths.begin(), truths.end());
-  return ask(std::move(question));
+  return ask(std::move(question), other);
 }
 
-Solution Universe::ask(std::vector<Term> question) {
+Solution Universe::ask(std::vector<Term> question, Solver &asked) {
   for (const Term &one : symbolsOf(question))
     if (const auto bound = bounds.find(one); bound != bounds.end()) question.push_back(bound->second);
   const Term whole = allOf(question);
   if (refuted.contains(whole)) return {Solution::Answer::Unsatisfiable};
-  Solution solution = solver.solve(question);
+  Solution solution = asked.solve(question);
   if (solution.isImpossible()) refuted.insert(whole);
   return solution;
 }
@@ -120,8 +126,9 @@ Solution Universe::solve(std::span<const Term> core, std::span<const Term> conte
   std::copy_if(all.begin() + ptrdiff_t(core.size()), all.end(), std::back_inserter(near), [&](const Term &truth) {
     return std::ranges::all_of(symbolsOf(truth), [&](const Term &one) { return allowed.contains(one); });
   });
-  if (near.size() != all.size() && ask(std::move(near)).isImpossible()) return {Solution::Answer::Unsatisfiable};
-  return ask(std::move(all));
+  if (near.size() != all.size() && ask(std::move(near), solver).isImpossible())
+    return {Solution::Answer::Unsatisfiable};
+  return ask(std::move(all), solver);
 }
 
 } // namespace tilecheck::analysis::prover

@@ -35,6 +35,11 @@ public:
   Term counter(Scope scope, Source source, uint32_t most);
   Scope scopeOf(const Term &term);
   bool dependsOn(std::span<const Term> terms, Source source) const;
+  /// Whether the term has a symbol that stands for data in memory, or for a function of such data. Other symbols of
+  /// Source::Data stand for what the prover does not follow.
+  bool isLoaded(const Term &term);
+  /// For a new symbol.
+  void markLoaded(const Term &symbol) { loaded[symbol] = true; }
   /// Symbols are numbered as they are made.
   size_t symbolCount() const { return symbols.size(); }
   bool isOlderThan(const Term &term, size_t count) const;
@@ -42,7 +47,8 @@ public:
   /// The term as a second thread has it, which shares with the first the symbols up to `shared`.
   Term forOther(const Term &term, Scope shared);
   /// Can the truth values hold, given the facts for each thread that they speak of?
-  symbolic::Solution solve(std::span<const Term> truths);
+  symbolic::Solution solve(std::span<const Term> truths) { return solve(truths, solver); }
+  symbolic::Solution solve(std::span<const Term> truths, symbolic::Solver &other);
   /// The same, but first tries to refute just those of `context` that have no symbols beyond the core's and the
   /// indices.
   symbolic::Solution solve(std::span<const Term> core, std::span<const Term> context);
@@ -55,11 +61,12 @@ private:
   };
 
   std::vector<Term> factsFor(std::span<const Term> truths);
-  symbolic::Solution ask(std::vector<Term> question);
+  symbolic::Solution ask(std::vector<Term> question, symbolic::Solver &asked);
 
   symbolic::Solver &solver;
   symbolic::TermMap<Entry> symbols;
   symbolic::TermMap<Scope> scopes;
+  symbolic::TermMap<bool> loaded;
   /// For each scope that two threads can share.
   std::array<symbolic::TermMap<Term>, 3> twins;
   std::array<symbolic::TermSet, 3> twinSymbols;

@@ -35,7 +35,13 @@ Term ValueModel::narrow(const Term &term) {
 Term ValueModel::functionOf(const Instruction &instruction) {
   Scope scope = Scope::Block;
   for (const ValueId operand : instruction.operands) scope = std::max(scope, universe.scopeOf(values[operand]));
-  return universe.unknown(instruction.width, scope);
+  Term result = universe.unknown(instruction.width, scope);
+  const auto isLoaded = [&](ValueId operand) { return universe.isLoaded(values[operand]); };
+  if (instruction.opcode == Opcode::Load
+          ? !instruction.isLocal
+          : instruction.isRelevant && instruction.arrays == 0 && std::ranges::any_of(instruction.operands, isLoaded))
+    universe.markLoaded(result);
+  return result;
 }
 
 // A race that changes a value between two loads is itself found, with the first of them.

@@ -21,6 +21,7 @@ public:
 
   void noteRead(ViewId view) { isRead[view] = true; }
   void noteAlias(ViewId first, ViewId second) { groups[groupOf(first)] = groupOf(second); }
+  bool areAliases(ViewId first, ViewId second) const { return groupOf(first) == groupOf(second); }
   /// Whether `reader` losing data to `writer` is a fault.
   bool isAccident(ViewId reader, ViewId writer) const { return isRead[writer] && groupOf(reader) != groupOf(writer); }
 

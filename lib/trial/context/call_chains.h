@@ -16,6 +16,11 @@ public:
 
   /// The innermost frame outside the libraries, or else the outermost.
   const Place &userPlace(std::span<const Place> chain) const;
+  /// "line 5", with its file unless that is the fallback's.
+  std::string describeLine(const Place &place) const {
+    const std::string file = place.file == fallback.file ? "" : " of " + place.file.substr(place.file.rfind('/') + 1);
+    return "line " + std::to_string(place.line) + file;
+  }
   /// Adds the innermost library frame, and the calls that lead to the user's place.
   void addFrames(Finding &finding, std::span<const Place> chain) const;
   /// Adds `message` at the user's place, and the calls that lead there.

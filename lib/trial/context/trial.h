@@ -10,9 +10,6 @@ struct Trial {
   TrialLaunch launch;
   /// The host code makes this launch, if perhaps with other sizes.
   bool isVisible = false;
-  /// The dynamic bytes are computed from the same values as the block and the arguments, so that a shortfall is no
-  /// accident of how they were made up.
-  bool areBytesDerived = false;
 
   Taint madeUp() const { return kLoaded | kArgument | (launch.isGridMadeUp ? kGrid : 0); }
 };

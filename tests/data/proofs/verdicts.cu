@@ -1,4 +1,4 @@
-// Each comment names the rules that the prover must leave open, and after a slash the assumptions that it must state.
+// Each comment names the rules that the prover must leave open, and after a slash the conditions that it must state.
 #include <cassert>
 #include <cstdint>
 #include <mma.h>
@@ -38,8 +38,8 @@ __global__ void otherWarp(int *p) { TILE; s[t] = t; __syncwarp(); p[t] = s[t ^ 3
 __global__ void halfWarp(int *p) { TILE; s[t] = t; __syncwarp(0xffff << (t & 16)); p[t] = s[t ^ 16]; } // open: missing-barrier
 __global__ void lockStep(int *p) { TILE; s[t] = t; p[t] = ((volatile int *)s)[t ^ 1]; } // open: missing-barrier
 
-__global__ void asserted(int *p) { TILE; const int i = p[t]; assert(i >= 0 && i < 64); p[t] = s[i]; } // open: / the precondition on line 41 holds
-__global__ void assumed(int *p) { TILE; const unsigned i = p[t]; __builtin_assume(i < 64); p[t] = s[i]; } // open: / the precondition on line 42 holds
+__global__ void asserted(int *p) { TILE; const int i = p[t]; assert(i >= 0 && i < 64); p[t] = s[i]; } // open:
+__global__ void assumed(int *p) { TILE; const unsigned i = p[t]; __builtin_assume(i < 64); p[t] = s[i]; } // open:
 __global__ void onlyTraps(int *p) { TILE; s[t] = 1; __trap(); } // open: out-of-tile missing-barrier divergent-barrier
 __global__ void contradicts(int *p) { TILE; assert(blockDim.x == 3); s[t + 9] = 1; } // open: out-of-tile missing-barrier divergent-barrier
 
@@ -58,11 +58,27 @@ template <int Pitch, int Step> __device__ void storeMatrices(float *s) {
 __global__ void matrices(int *p) { __shared__ float s[512]; storeMatrices<32, 16>(s); } // open:
 __global__ void matricesOverlap(int *p) { __shared__ float s[512]; storeMatrices<32, 8>(s); } // open: missing-barrier
 
-__global__ void sized(int *p, int n) { TILE; for (int i = t; i < n; i += 64) s[i] = 0; } // open: / 1 <= n <= 64
+__global__ void sized(int *p, int n) { TILE; for (int i = t; i < n; i += 64) s[i] = 0; } // open: / n <= 64
 __global__ void byGridIndex(int *p, int n) { TILE; if (int i = blockIdx.x * 64 + t; i < n) s[i] = 0; } // open: out-of-tile / each access stays inside the array that its address comes from
-__global__ void unseen(int *p) { TILE; s[t] = t; __syncthreads(); p[t] = s[blockDim.x - 1 - t]; } // open: / the block is one of 32, 64
+__global__ void unseen(int *p) { TILE; s[t] = t; __syncthreads(); p[t] = s[blockDim.x - 1 - t]; } // open: / blockDim.x <= 64; blockDim.y == 1; blockDim.z == 1
+
+__global__ void wideRead(int *p) { __shared__ int s[260]; p[0] = ((int4 *)(s + 4))[threadIdx.x].x; } // open:
+__global__ void wideReadOff(int *p) { __shared__ int s[260]; int4 v = ((int4 *)(s + 1))[threadIdx.x]; *(int4 *)p = v; } // open: misaligned-access
+__global__ void besideScalar(int *p) { __shared__ int s[256], one; *(int4 *)p = ((int4 *)s)[threadIdx.x]; p[9] = one; } // open: / the compiler aligns 's' to 16 bytes, which __align__(16) would ensure
+#define VIEWS(offset) __shared__ int s[256]; int *a = s + 1, *b = s + offset; const int t = threadIdx.x
+__global__ void viewsApart(int *p) { VIEWS(65); a[t] = 1; b[t] = 2; __syncthreads(); p[t] = a[t] + b[t]; } // open:
+__global__ void viewsMeet(int *p) { VIEWS(64); a[t] = 1; __syncthreads(); b[t] = 2; __syncthreads(); p[t] = a[t] + b[t]; } // open: view-overlap
+__global__ void viewsInTurn(int *p) { VIEWS(2); a[t] = 1; p[t] = a[t]; __syncthreads(); b[t] = 2; p[t] += b[t]; } // open:
+__global__ void flipped(int *p) { __shared__ int a[64], b[64]; a[0] = b[0] = 0; __syncthreads(); *(int *)((uintptr_t)a + (uintptr_t)b - (uintptr_t)a) = threadIdx.x; } // open: out-of-tile missing-barrier
+__global__ void lanesStuck(int *p) { if (threadIdx.x < 8) __syncwarp(); __syncthreads(); } // open: divergent-barrier
+__global__ void maskNamesAbsent(int *p) { if (threadIdx.x < 8) __syncwarp(0xffff); __syncthreads(); } // open: divergent-barrier
+__global__ void maskFits(int *p) { if (threadIdx.x < 8) __syncwarp(0xff); __syncthreads(); } // open:
+__global__ void failsItsAssertion(int *p) { TILE; assert(t < 32); s[2 * t] = 1; } // open: out-of-tile missing-barrier divergent-barrier
 
 void launch(int *p, int n, int blocks) {
+  for (auto kernel : {wideRead, wideReadOff, besideScalar, viewsApart, viewsMeet, viewsInTurn, flipped, lanesStuck,
+                      maskNamesAbsent, maskFits, failsItsAssertion})
+    kernel<<<blocks, 64>>>(p);
   for (auto kernel : {sameValue, oftenSameValue, atomicAndRead, bytesOfOneWord, wordOverBytes, scatter, loadedIndex, intoNextRow,
                       loadedCondition, racingCondition, localCondition, wholeBlocks, tripsByThread, votedExit, returnsAfterWriting,
                       skipsThenReturns, otherWarp, halfWarp, lockStep, asserted, assumed, onlyTraps, contradicts, hiddenPointer,

@@ -1,0 +1,112 @@
+#include "site_check.h"
+
+#include <fmt/ranges.h>
+
+namespace tilecheck::analysis {
+
+SiteCheck::SiteCheck(KernelTools tools, const frontend::LaunchSite &site, const TrialPlan &plan)
+    : tools(tools),
+      site(site),
+      variants(site, tools.traits, tools.arch, plan),
+      search(tools.runner, variants, site.isVisible, tools.budget.forOneSearch()) {
+  const uint64_t before = tools.runner.spent();
+  evidence.limitConditions = plan.assumptions;
+  for (const TrialLaunch &launch : plan.trials) {
+    const TrialOutcome &outcome = search.tryLaunch(launch).outcome;
+    evidence.isCoveredByTrial |= outcome.isExhaustive && tools.prover != nullptr &&
+                                 tools.prover->isCoveredBy(site, launch, outcome.finishedBlocks.size());
+  }
+  if (!evidence.isCoveredByTrial && !hasError()) {
+    prove();
+    if (evidence.proof && !evidence.proof->reasons.empty() && !hasError() && search.tryAnotherBlock()) prove();
+  }
+  const bool isProved = evidence.isCoveredByTrial || (evidence.proof && evidence.proof->reasons.empty());
+  // Even beside an error, as that one may have been accepted.
+  if (!isProved) search.deepen();
+  gather();
+  Budget::spend(tools.budget.trials, tools.runner.spent() - before);
+}
+
+bool SiteCheck::hasError() {
+  return std::ranges::any_of(search.faults(), [](const JudgedFault &one) {
+    return one.judgement->standing == Standing::Error && one.fault.finding.severity == Severity::Error &&
+           isPromised(*one.fault.finding.rule);
+  });
+}
+
+void SiteCheck::prove() {
+  if (tools.prover == nullptr || tools.budget.proofs == 0) {
+    evidence.gaps.emplace_back(tools.prover == nullptr
+                                   ? "PTX is searched by trials only; a proof needs the source or LLVM IR"
+                                   : "the kernel's budget for proofs ran out; raise it with --budget");
+    return;
+  }
+  TrialHints hints{search.example().trial.launch};
+  for (const uint32_t op : search.dataDependentOps())
+    if (const std::optional<uint32_t> chain = tools.runner.chainOf(op)) hints.dataDependentChains.insert(*chain);
+  hints.areDeliberate = [&](uint32_t one, uint32_t other) { return tools.runner.areDeliberate(one, other); };
+  const uint64_t before = tools.prover->spent();
+  evidence.proof = tools.prover->prove(site, hints, tools.budget.forOneProof());
+  Budget::spend(tools.budget.proofs, tools.prover->spent() - before);
+  for (const Counterexample &example : evidence.proof->counterexamples)
+    if (const std::optional<TrialLaunch> launch = variants.replay(hints.example, example.values, example.blockIndex))
+      search.replay(*launch, example.isOdd);
+}
+
+void SiteCheck::explainCure(JudgedFault &judged, const Sighting &sighting) const {
+  Finding &finding = judged.fault.finding;
+  std::vector<std::string> unmet;
+  symbolic::Evaluator valueOf(sighting.values);
+  for (const Condition &condition : evidence.proof ? evidence.proof->conditions : std::vector<Condition>())
+    if (condition.holds && valueOf(condition.holds) == 0) unmet.push_back(condition.text);
+  const TrialRecord *cure = judged.judgement->cure;
+  if (!unmet.empty())
+    finding.related.push_back(
+        {finding.place, fmt::format("this is safe while {}, which nothing checks", fmt::join(unmet, " and "))});
+  else if (cure != nullptr && cure->trial.launch.values != sighting.values && site.isVisible)
+    finding.related.push_back({finding.place, fmt::format("it does not happen for {}, but nothing checks the sizes",
+                                                          cure->trial.launch.choices)});
+  else if (sighting.dependsOnData)
+    finding.related.push_back({finding.place, "this depends on values in global memory, which were made up"});
+}
+
+void SiteCheck::gather() {
+  const bool isProved = evidence.proof && evidence.proof->reasons.empty();
+  for (JudgedFault &judged : search.faults()) {
+    TrialFault &fault = judged.fault;
+    const Standing standing = judged.judgement->standing;
+    if (standing != Standing::Error) fault.finding.severity = std::min(fault.finding.severity, Severity::Warning);
+    const Sighting sighting{fault.finding.rule,
+                            tools.chains.describeLine(fault.finding.place),
+                            judged.witness->trial.launch.values,
+                            (fault.taint() & kLoaded) != 0,
+                            fault.exceedsLaunch,
+                            fault.need};
+    // Trials do not know what the kernel takes for granted after its first branch.
+    if (standing != Standing::Error && isProved && evidence.proof->usesPreconditions && isPromised(*sighting.rule) &&
+        !evidence.excludes(sighting) && !judged.witness->isCertain(fault))
+      continue;
+    if (fault.finding.severity == Severity::Warning && isPromised(*sighting.rule))
+      evidence.sightings.push_back(sighting);
+    if (standing == Standing::Warning) explainCure(judged, sighting);
+    if (standing != Standing::Condition) findings.push_back(std::move(judged));
+  }
+  evidence.isSearched = search.hasArrived;
+  if (search.brokenAssertion) {
+    evidence.obstacles.push_back("a launch fails the assertion on " +
+                                 tools.runner.describeLine(*search.brokenAssertion));
+    evidence.isSearched = false;
+  }
+  if (!search.hasArrived)
+    evidence.gaps.push_back(search.example().outcome.stop);
+  else if (const std::optional<uint32_t> op = tools.runner.firstUncovered(search.coverage(), false))
+    evidence.gaps.push_back("no trial reached " + tools.runner.describeLine(*op));
+}
+
+const TrialRecord &SiteCheck::trialForLayout() const {
+  const auto overlap =
+      std::ranges::find_if(findings, [](const JudgedFault &one) { return one.fault.is(rules::ViewOverlap); });
+  return overlap != findings.end() ? *overlap->witness : search.example();
+}
+
+} // namespace tilecheck::analysis

@@ -1,0 +1,137 @@
+#include "cures.h"
+
+namespace tilecheck::analysis {
+namespace {
+
+constexpr size_t kMaxSingleSizes = 10, kMaxTileLengths = 4;
+
+/// Whether the op still runs, still reaches several elements, and still comes round again in each loop. A loop whose
+/// trips are shared out among the threads does its work with one trip in each, except where the trips race.
+bool stillWorks(uint32_t op, const Coverage &before, const Coverage &after, bool needsEveryTrip) {
+  const auto old = before.ops.find(op), now = after.ops.find(op);
+  if (old == before.ops.end() || now == after.ops.end()) return old == before.ops.end();
+  const uint32_t needed = old->second.repeated & ~(needsEveryTrip ? 0 : old->second.spread | now->second.spread);
+  return (needed & ~now->second.repeated) == 0 && now->second.hasSeveralAddresses >= old->second.hasSeveralAddresses;
+}
+
+bool cures(const TrialRecord &other, const TrialFault &fault, const TrialRecord &witness) {
+  const uint64_t threads = other.trial.launch.shape.block.volume();
+  // A misaligned access ends the trial, and is another matter than one out of range.
+  const auto isOtherMatter = [&](const TrialFault &left) {
+    return fault.is(rules::OutOfTile) && left.is(rules::MisalignedAccess);
+  };
+  if ((!other.arrived() && std::ranges::none_of(other.outcome.faults, isOtherMatter)) ||
+      threads < std::min<uint64_t>(2, witness.trial.launch.shape.block.volume()))
+    return false;
+  const bool racesInOneView = isRace(fault) && fault.access.view == fault.other.view && !fault.isDoubleWrite;
+  for (const uint32_t op : {fault.access.op, fault.other.op})
+    if (!stillWorks(op, witness.outcome.coverage, other.outcome.coverage, racesInOneView) ||
+        (isRace(fault) && other.outcome.coverage.ops.contains(op) && !other.outcome.coverage.ops.at(op).isFed))
+      return false;
+  return std::ranges::none_of(other.outcome.faults, [&](const TrialFault &left) {
+    if (left.finding.severity == Severity::Note || isOtherMatter(left)) return false;
+    if (isSameFault(left, fault)) return true;
+    // A read that races no more, as it now misses the tile or what was written of it, is no better off.
+    const bool misses = isStray(left) || (isRace(fault) && left.is(rules::UninitializedRead));
+    return misses && shareAnOp(left, fault) && (left.addressTaint() & kLoaded) <= (fault.addressTaint() & kLoaded);
+  });
+}
+
+} // namespace
+
+std::vector<CureSearch::Candidate> CureSearch::candidatesFor(const TrialRecord &witness, Taint taint,
+                                                             bool isBroad) const {
+  const TrialLaunch &model = witness.trial.launch;
+  std::vector<Candidate> candidates;
+  const auto add = [&](std::optional<TrialLaunch> launch) {
+    if (launch) candidates.push_back({std::move(*launch), witness.settings.pattern});
+  };
+  using enum DataPattern;
+  if ((taint & kLoaded) != 0)
+    for (const DataPattern pattern : {Small, Ones, Distinct, Sorted, Zeros, Lengths, Offsets})
+      if (pattern != witness.settings.pattern) candidates.push_back({model, pattern});
+  if (model.areDynamicBytesMadeUp && isBroad) add(variants.withMostBytes(model));
+  if ((taint & kGrid) != 0 && isBroad) add(variants.withOneBlock(model));
+  const std::vector<Dim3> blocks = model.isBlockMadeUp ? variants.likelyBlocks() : std::vector<Dim3>();
+  const auto addBlocks = [&] {
+    for (const Dim3 block : blocks) add(variants.withBlock(model, block));
+  };
+  const bool sizesMatter = (taint & (kArgument | kGrid)) != 0;
+  if (!sizesMatter) addBlocks();
+  if (!sizesMatter && !model.isBlockMadeUp && !model.areDynamicBytesMadeUp) return candidates;
+
+  const Dim3 block = model.shape.block;
+  std::vector<uint64_t> forAll{block.volume(), 32, 4, 1024}, forOne{2, 1024};
+  if (isBroad) {
+    forAll = variants.tileLengths();
+    forAll.resize(std::min(forAll.size(), kMaxTileLengths));
+    forAll.insert(forAll.end(), {block.volume(), block.x, 32, 16, 8, 4, 2, 1, 128, 256, 1024});
+    forOne = {block.volume(), 32, 8, 2, 1, 1024, 16384, 0};
+  }
+  for (const uint64_t value : forAll) add(variants.with(model, variants.sizes, value));
+  if (sizesMatter) addBlocks();
+  for (const symbolic::Term &flag : variants.flags)
+    add(variants.with(model, {&flag, 1}, symbolic::Evaluator(model.values)(flag) == 0 ? 1 : 0));
+  const auto singles = std::span(variants.sizes).first(std::min(variants.sizes.size(), kMaxSingleSizes));
+  for (const uint64_t value : forOne)
+    for (const symbolic::Term &size : singles) add(variants.with(model, {&size, 1}, value));
+  if (!isBroad) return candidates;
+  // The size of the problem stays, and those of the tiles shrink.
+  for (const uint64_t value : {16, 2})
+    for (const symbolic::Term &kept : singles.size() > 2 ? singles : singles.first(0)) {
+      std::vector<symbolic::Term> others = variants.sizes;
+      std::erase(others, kept);
+      add(variants.with(model, others, value));
+    }
+  for (const Dim3 other : blocks)
+    if (const std::optional<TrialLaunch> moved = variants.withBlock(model, other))
+      add(variants.with(*moved, variants.sizes, other.x));
+  return candidates;
+}
+
+const TrialRecord *CureSearch::search(std::span<const Candidate> candidates, bool runsOneBlock,
+                                      const std::function<bool(const TrialRecord &)> &isGood) {
+  for (const Candidate &candidate : candidates) {
+    if (budget == 0) break;
+    const uint64_t before = log.runner.spent();
+    const TrialRecord &record = log.run(candidate.launch, {candidate.pattern, runsOneBlock, true});
+    budget -= std::min(budget, log.runner.spent() - before);
+    if (isGood(record)) return &record;
+  }
+  return nullptr;
+}
+
+const TrialRecord *CureSearch::findCure(const TrialFault &fault, const TrialRecord &witness) {
+  const bool isInFirstBlock = fault.finding.witness->blockIndex == Dim3{0, 0, 0};
+  const auto isCure = [&](const TrialRecord &other) {
+    const TrialLaunch &launch = other.trial.launch;
+    if (launch.values == witness.trial.launch.values && other.settings.pattern == witness.settings.pattern)
+      return false;
+    // A fault is not cured by looking away from its block.
+    const bool runsLaterBlocks =
+        launch.shape.grid.volume() == 1 || (!other.settings.runsOneBlock && launch.blocks.size() > 1);
+    return launch.blocks.front() == 0 && (isInFirstBlock || runsLaterBlocks) && cures(other, fault, witness);
+  };
+  for (const TrialRecord &known : log.records())
+    if (isCure(known)) return &known;
+  const Taint madeUp = witness.trial.madeUp();
+  const bool isBroad = !isRace(fault) || (fault.addressTaint() & madeUp) != 0 || witness.trial.launch.isBlockMadeUp;
+  return search(candidatesFor(witness, fault.taint() & madeUp, isBroad), isInFirstBlock, isCure);
+}
+
+const TrialRecord *CureSearch::findBlock(const TrialRecord &model,
+                                         const std::function<bool(const TrialRecord &)> &isGood) {
+  std::vector<Candidate> candidates;
+  for (const Dim3 block : variants.likelyBlocks())
+    if (std::optional<TrialLaunch> launch = variants.withBlock(model.trial.launch, block);
+        launch && block.volume() >= kWarpSize)
+      candidates.push_back({std::move(*launch), model.settings.pattern});
+  return search(candidates, true, isGood);
+}
+
+const TrialRecord *CureSearch::findFit(const TrialRecord &witness) {
+  const auto arrives = [](const TrialRecord &other) { return other.arrived() && !other.outcome.coverage.ops.empty(); };
+  return search(candidatesFor(witness, witness.outcome.branches & witness.trial.madeUp(), true), true, arrives);
+}
+
+} // namespace tilecheck::analysis

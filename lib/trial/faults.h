@@ -1,0 +1,17 @@
+#pragma once
+
+#include "trial_fault.h"
+
+/// Telling the faults of trials apart.
+namespace tilecheck::analysis {
+
+inline bool isStray(const TrialFault &fault) { return fault.is(rules::OutOfTile) || fault.is(rules::MisalignedAccess); }
+
+inline bool isRace(const TrialFault &fault) { return fault.is(rules::MissingBarrier) || fault.is(rules::AsyncHazard); }
+
+/// Whether two trials show one fault.
+bool isSameFault(const TrialFault &one, const TrialFault &other);
+
+bool shareAnOp(const TrialFault &one, const TrialFault &other);
+
+} // namespace tilecheck::analysis

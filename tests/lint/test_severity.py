@@ -1,0 +1,123 @@
+"""What fails the default command in a library: no `main`, and sizes that the caller is free to choose."""
+
+import pytest
+
+SOURCE = """#include <cassert>
+__global__ void k(const int *in, int *out, int n, int m) {{
+  __shared__ int s[256];
+  const int t = threadIdx.x;
+  {body}
+}}
+void launch(const int *in, int *out, int n, int m, int threads) {{ {launch} }}
+"""
+FIXED = "k<<<4, 256>>>(in, out, n, m);"
+LOOP = "for (int i = blockIdx.x * 256; i < n; i += gridDim.x * 256)"
+REDUCE = """if (t % 32 == 0) s[t / 32] = in[t];
+  {}
+  if (t < blockDim.x / 32) out[t] = s[t];"""
+
+
+def lint(tilecheck, body, launch=FIXED, *arguments):
+    result = tilecheck.check("lint", tilecheck.write("k.cu", SOURCE.format(body=body, launch=launch)), *arguments)
+    (result.kernel,) = result.report["kernels"]
+    return result
+
+
+def alarms(result):
+    return {(alarm["severity"], alarm["rule"]) for alarm in result.alarms}
+
+
+NO_CURE = {
+    "race under a free size": ("if (t < n) s[t] = in[t]; if (t < n) out[t] = s[n - 1 - t];", FIXED),
+    "race on the second trip": (LOOP + " { s[t] = in[i + t]; __syncthreads(); out[i + t] = s[255 - t]; }", FIXED),
+    "race that one warp would hide": (REDUCE.format(""), ""),
+    "race that a small block would hide": ("s[t] = in[t]; out[t] = s[255 - t];", "k<<<1, threads>>>(in, out, n, m);"),
+    "race with a loaded index": ("s[t] = 0; atomicAdd(&s[in[t] & 255], 1); __syncthreads(); out[t] = s[t];", FIXED),
+    "race in a loop over a loaded range": (
+        "for (int i = in[0]; i < in[1]; i += 256) { s[t] = in[i + t]; __syncthreads(); out[i + t] = s[255 - t]; }",
+        FIXED,
+    ),
+    "race past a long loop": (
+        "int x = 0; for (int i = 0; i < 100000000; ++i) x += i ^ t; s[t] = x; out[t] = s[255 - t];",
+        FIXED,
+    ),
+    "race past an assertion on data": ("assert(in[t] == 777); s[t] = t; out[t] = s[255 - t];", FIXED),
+    "race past a wait for another block": (
+        "if (t == 0) while (*(volatile int *)out != 777) {} __syncthreads(); s[t] = t; out[t + 1] = s[255 - t];",
+        FIXED,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", NO_CURE)
+def test_race_that_nothing_cures_is_an_error(tilecheck, name):
+    result = lint(tilecheck, *NO_CURE[name])
+    assert ("error", "missing-barrier") in alarms(result)
+    assert (result.status, result.kernel["verdict"]) == (1, "faulty")
+
+
+def test_tile_with_room_for_one_trip_is_an_error(tilecheck):
+    result = lint(tilecheck, "for (int c = 0; c < n; ++c) s[c * 256 + t] = in[t];")
+    assert alarms(result) == {("error", "out-of-tile")}
+
+
+@pytest.mark.parametrize(
+    ("body", "rule", "condition"),
+    [
+        ("for (int i = t; i < n; i += 256) s[i] = in[i];", "out-of-tile", "n <= 256"),
+        (
+            "if (blockIdx.x * 256 + t < n) { s[t] = 1; __syncthreads(); out[t] = s[t]; }",
+            "divergent-barrier",
+            "n is a multiple of 256",
+        ),
+        ("*(int2 *)(s + n % 8 + 2 * (t % 64)) = make_int2(1, 1);", "misaligned-access", "n is a multiple of 2"),
+    ],
+)
+def test_size_that_a_launch_admits_is_a_warning_and_a_condition(tilecheck, body, rule, condition):
+    result = lint(tilecheck, body)
+    assert (result.status, result.kernel["verdict"]) == (0, "conditional")
+    assert condition in result.kernel["assumptions"]
+    assert alarms(result) == {("warning", rule)}
+    assert any(condition in note["message"] for note in result.alarms[0]["related"])
+    assert lint(tilecheck, body, FIXED, "--require-proof").status == 1
+
+
+def test_without_a_launch_the_same_size_is_only_a_condition(tilecheck):
+    result = lint(tilecheck, "for (int i = t; i < n; i += blockDim.x) s[i] = in[i];", "")
+    result.assert_clean()
+    assert "n <= 256" in result.kernel["assumptions"]
+
+
+def test_bound_that_the_host_states_does_not_invite_a_negative_size(tilecheck):
+    result = lint(tilecheck, "s[t] = 1; __syncthreads(); out[t] = s[n - 1];", "assert(n <= 256); " + FIXED)
+    result.assert_clean()
+    assert result.kernel["assumptions"] == ["n >= 1"]
+
+
+def test_block_condition_is_a_family(tilecheck):
+    conditions = lint(tilecheck, REDUCE.format("__syncthreads();"), "").kernel["assumptions"]
+    assert conditions == ["blockDim.y == 1", "blockDim.z == 1"]
+    butterfly = (
+        "for (int d = 1; d < blockDim.x; d *= 2) { s[t] = t; __syncthreads(); out[t] += s[t ^ d]; __syncthreads(); }"
+    )
+    assert "blockDim.x <= 256" in lint(tilecheck, butterfly, "").kernel["assumptions"]
+
+
+def test_loaded_index_is_a_condition_unless_its_type_lets_it_out(tilecheck):
+    body = "s[t] = t; __syncthreads(); out[t] = s[(({} *)in)[t]];"
+    plain = lint(tilecheck, body.format("int"))
+    plain.assert_clean()
+    assert plain.kernel["verdict"] == "conditional" and "loaded data" in plain.kernel["assumptions"][0]
+    assert alarms(lint(tilecheck, body.format("signed char"))) == {("warning", "out-of-tile")}
+    assert lint(tilecheck, body.format("unsigned char")).kernel["verdict"] == "proved"
+
+
+def test_precondition_that_a_launch_breaks_is_not_assumed(tilecheck):
+    body = "assert(n <= 256); for (int i = t; i < n; i += 256) s[i] = in[i];"
+    assert lint(tilecheck, body).kernel["verdict"] == "proved"
+    assert alarms(lint(tilecheck, body, "assert(n <= 512); " + FIXED)) == {("error", "out-of-tile")}
+
+
+def test_mask_that_only_a_later_block_narrows(tilecheck):
+    body = "s[t] = t; __syncwarp((0xffffu << (t & 16)) | (blockIdx.x - 1)); out[blockIdx.x * 32 + t] = s[t ^ 16];"
+    assert ("error", "missing-barrier") in alarms(lint(tilecheck, body, "k<<<2, 32>>>(in, out, 0, 0);"))
