@@ -30,7 +30,7 @@ constexpr uint64_t kBlockLengths[] = {256, 128, 64, 32, 16, 8, 512, 1024, 1};
 constexpr uint64_t kGridLengths[] = {4, 2, 1};
 constexpr uint64_t kProblemSizes[] = {256, 1024, 4096, 64, 16384, 1 << 20};
 constexpr uint64_t kRaggedSizes[] = {300, 1100, 4200, 100};
-constexpr uint64_t kOtherSizes[] = {64, 32, 128, 16, 8, 256, 4, 2, 1, 1024, 0};
+constexpr uint64_t kOtherSizes[] = {64, 32, 128, 16, 8, 256, 4, 2, 1, 1024, 96, 512, 4096, 0};
 
 class Planner {
 public:
@@ -130,6 +130,7 @@ private:
   }
 
   void chooseShape(ValueSearch &search) const {
+    for (const Term &length : site.cluster) search.wish(equal(length, 1));
     const Dim3 suited = blockSuiting(kernel);
     const uint64_t block[] = {suited.x, suited.y, suited.z};
     for (size_t axis = 0; axis < 3; ++axis)

@@ -7,7 +7,7 @@ using namespace symbolic;
 namespace {
 
 /// Sizes up to these are quick to replay.
-constexpr uint64_t kSmallSize = 512, kLargeSize = 1 << 20;
+constexpr uint64_t kSmallSize = 512, kMiddleSize = 8192, kLargeSize = 1 << 20;
 
 } // namespace
 
@@ -47,7 +47,8 @@ std::optional<Counterexample> findCounterexample(const Task &task, std::span<con
   Solution found = solveWithin(kSmallSize / 2, true);
   whole.resize(whole.size() - plain.size());
   if (found.isImpossible() && !plain.empty()) found = solveWithin(kSmallSize, true);
-  if (found.isImpossible() && !sizes.empty()) found = solveWithin(kLargeSize, true);
+  for (const uint64_t most : {kMiddleSize, kLargeSize})
+    if (found.isImpossible() && !sizes.empty()) found = solveWithin(most, true);
   if (found.isImpossible() && !idle.empty()) found = solveWithin(kLargeSize, false);
   const bool isOdd = found.isImpossible() && task.site.isVisible;
   if (isOdd) found = universe.solve(whole);

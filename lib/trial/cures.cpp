@@ -23,6 +23,9 @@ bool cures(const TrialRecord &other, const TrialFault &fault, const TrialRecord 
   if ((!other.arrived() && std::ranges::none_of(other.outcome.faults, isOtherMatter)) ||
       threads < std::min<uint64_t>(2, witness.trial.launch.shape.block.volume()))
     return false;
+  if (std::ranges::any_of(other.outcome.doubtfulFaults,
+                          [&](const TrialFault &left) { return isSameFault(left, fault); }))
+    return false;
   const bool racesInOneView = isRace(fault) && fault.access.view == fault.other.view && !fault.isDoubleWrite;
   for (const uint32_t op : {fault.access.op, fault.other.op})
     if (!stillWorks(op, witness.outcome.coverage, other.outcome.coverage, racesInOneView) ||

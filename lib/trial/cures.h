@@ -11,7 +11,7 @@ class CureSearch {
 public:
   /// It stops once it has spent `budget` warp instructions. The references must outlive it.
   CureSearch(TrialLog &log, const LaunchVariants &variants, uint64_t budget)
-      : log(log), variants(variants), budget(budget) {}
+      : variants(variants), log(log), budget(budget) {}
 
   /// A trial that cures a fault of `witness`; null if none is found.
   const TrialRecord *findCure(const TrialFault &fault, const TrialRecord &witness);
@@ -23,6 +23,8 @@ public:
 
   /// Some search was given up, so a cure may have been missed.
   bool isSpent() const { return budget == 0; }
+
+  const LaunchVariants &variants;
 
 private:
   struct Candidate {
@@ -36,7 +38,6 @@ private:
                             const std::function<bool(const TrialRecord &)> &isGood);
 
   TrialLog &log;
-  const LaunchVariants &variants;
   uint64_t budget;
 };
 

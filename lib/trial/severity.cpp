@@ -12,16 +12,6 @@ constexpr size_t kLeastSightings = 3, kLeastSightingsWhenSpent = 10;
 /// Data with no order or likeness in it, which is also what makes it poor evidence that no data would do.
 bool isOrdinary(DataPattern pattern) { return pattern <= DataPattern::Wide || pattern == DataPattern::Extreme; }
 
-/// Threads that one statement sends to one element, as their data makes them: distinct indices, or a test that only one
-/// thread passes, would cure that.
-bool collidesByData(const TrialFault &race, const TrialLog &log) {
-  if (!isRace(race)) return false;
-  const bool bothIndexed = (race.access.address & race.other.address & kLoaded) != 0;
-  if (bothIndexed && race.isDoubleWrite) return true;
-  if (bothIndexed) return log.runner.placeOf(race.access.op).line == log.runner.placeOf(race.other.op).line;
-  return race.access.op == race.other.op && (race.taint() & kLoaded) != 0;
-}
-
 /// A launch that the kernel was plainly not written for is no evidence against it.
 bool isFair(const TrialRecord &record, const TrialFault &fault, const TrialLog &log) {
   const bool isMadeUp = record.trial.launch.isBlockMadeUp || (fault.addressTaint() & record.trial.madeUp()) != 0;
@@ -53,14 +43,15 @@ bool hasEnoughEvidence(const TrialFault &fault, const TrialRecord &witness, cons
 }
 
 /// Whether the cure sets only values that a caller of the host code is free to choose.
-bool changesOnlyInputs(const TrialLaunch &failing, const TrialLaunch &cured) {
+bool changesOnlyInputs(const TrialLaunch &failing, const TrialLaunch &cured, const LaunchVariants &variants) {
   symbolic::Evaluator before(failing.values);
   return std::ranges::all_of(cured.values, [&](const auto &entry) {
-    return entry.second == before(entry.first) || entry.first.info().origin == symbolic::Origin::Input;
+    return entry.second == before(entry.first) || variants.isFree(entry.first);
   });
 }
 
-Standing standingOfCured(const TrialFault &fault, const TrialRecord &witness, const TrialRecord &cure) {
+Standing standingOfCured(const TrialFault &fault, const TrialRecord &witness, const TrialRecord &cure,
+                         const LaunchVariants &variants) {
   const TrialLaunch &failing = witness.trial.launch, &cured = cure.trial.launch;
   if (fault.growsWithBlock && (fault.addressTaint() & kArgument) == 0) return Warning;
   if (failing.values == cured.values)
@@ -70,12 +61,20 @@ Standing standingOfCured(const TrialFault &fault, const TrialRecord &witness, co
   const bool onlyShapeDiffers = std::ranges::equal(failing.arguments, cured.arguments, {}, bitsOf, bitsOf);
   const bool isDataOdd = (fault.taint() & kLoaded) != 0 && !isOrdinary(witness.settings.pattern);
   return witness.trial.isVisible && !failing.isUnsure && !onlyShapeDiffers && !isDataOdd &&
-                 changesOnlyInputs(failing, cured)
+                 changesOnlyInputs(failing, cured, variants)
              ? Warning
              : Condition;
 }
 
 } // namespace
+
+bool collidesByData(const TrialFault &race, const TrialLog &log) {
+  if (!isRace(race)) return false;
+  const bool bothIndexed = (race.access.address & race.other.address & kLoaded) != 0;
+  if (bothIndexed && race.isDoubleWrite) return true;
+  if (bothIndexed) return log.runner.placeOf(race.access.op).line == log.runner.placeOf(race.other.op).line;
+  return race.access.op == race.other.op && (race.taint() & kLoaded) != 0;
+}
 
 Judgement judge(const TrialFault &fault, const TrialRecord &witness, const TrialLog &log, CureSearch &cures) {
   if (fault.finding.severity == Severity::Note) return {Error};
@@ -91,7 +90,8 @@ Judgement judge(const TrialFault &fault, const TrialRecord &witness, const Trial
     return {pattern == DataPattern::Bytes && fault.is(rules::OutOfTile) ? Warning : Condition};
   if (fault.is(rules::UninitializedRead) && (fault.taint() & kLoaded) != 0 && !failsForAnyIndex) return {Condition};
 
-  if (const TrialRecord *cure = cures.findCure(fault, witness)) return {standingOfCured(fault, witness, *cure), cure};
+  if (const TrialRecord *cure = cures.findCure(fault, witness))
+    return {standingOfCured(fault, witness, *cure, cures.variants), cure};
   if (hasEnoughEvidence(fault, witness, log, cures)) return {Error};
   const bool isShownFairly = isOrdinary(pattern) && (witness.trial.isVisible || isFair(witness, fault, log));
   return {isShownFairly ? Warning : Condition};

@@ -17,6 +17,10 @@ struct Judgement {
   const TrialRecord *cure = nullptr;
 };
 
+/// Whether one statement sends threads to one element as their data makes them. Distinct indices, or a test that only
+/// one thread passes, would cure that.
+bool collidesByData(const TrialFault &race, const TrialLog &log);
+
 Judgement judge(const TrialFault &fault, const TrialRecord &witness, const TrialLog &log, CureSearch &cures);
 
 } // namespace tilecheck::analysis

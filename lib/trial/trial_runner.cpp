@@ -165,8 +165,8 @@ bool TrialRunner::runBlock(const Trial &trial, const TrialSettings &settings, co
     if (copies.continuedAfterUse && !settings.isTentative) usefulCopies.insert(op);
     if (!copies.continuedAfterUse && copies.wasted && copies.used) faults.push_back(describeReload(context, copies));
   }
-  std::erase_if(faults, [&](const TrialFault &fault) { return pilot.mayHaveCaused(fault); });
-  std::ranges::move(faults, std::back_inserter(outcome.faults));
+  for (TrialFault &fault : faults)
+    (pilot.mayHaveCaused(fault) ? outcome.doubtfulFaults : outcome.faults).push_back(std::move(fault));
   for (size_t view = 0; view < context.views.size() && !settings.isTentative; ++view)
     if (context.views[view].varies) movingViews.insert(view);
 

@@ -27,6 +27,8 @@ struct TrialSettings {
 struct TrialOutcome {
   /// Each with the severity that it has if the program itself can show it.
   std::vector<TrialFault> faults;
+  /// Those that cutting a loop or passing an assertion may have caused. They show neither a fault nor a cure.
+  std::vector<TrialFault> doubtfulFaults;
   Coverage coverage;
   /// The ranks of the blocks that ran to their end.
   std::vector<uint64_t> finishedBlocks;

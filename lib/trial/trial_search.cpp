@@ -69,7 +69,7 @@ const TrialFault *TrialSearch::firstMisfit(const TrialRecord &record) const {
   const TrialFault *first = nullptr;
   for (const TrialFault &fault : record.outcome.faults) {
     if (fault.finding.severity == Severity::Note || record.isCertain(fault) || log.runner.isDeliberate(fault) ||
-        (fault.addressTaint() & kLoaded) != 0 || fault.is(rules::OverwrittenTile) ||
+        (fault.addressTaint() & kLoaded) != 0 || collidesByData(fault, log) || fault.is(rules::OverwrittenTile) ||
         (fault.is(rules::UninitializedRead) && (fault.taint() & kLoaded) != 0))
       continue;
     if (first == nullptr || (isStray(fault) && !isStray(*first))) first = &fault;

@@ -70,7 +70,7 @@ def test_tile_with_room_for_one_trip_is_an_error(tilecheck):
             "divergent-barrier",
             "n is a multiple of 256",
         ),
-        ("*(int2 *)(s + n % 8 + 2 * (t % 64)) = make_int2(1, 1);", "misaligned-access", "n is a multiple of 2"),
+        ("if (t < 64) *(int2 *)(s + n % 8 + 2 * t) = make_int2(1, 1);", "misaligned-access", "n is a multiple of 2"),
     ],
 )
 def test_size_that_a_launch_admits_is_a_warning_and_a_condition(tilecheck, body, rule, condition):

@@ -1,12 +1,14 @@
 #!/usr/bin/env python3
-"""Plants faults in programs, and counts how many of those that `run` shows are reported by `lint`.
+"""Plants faults in library code, and counts how many fail `lint`, by itself and with a baseline of the unchanged code.
 
-Each line of PROGRAMS is what `tilecheck run` takes: a source, flags, and after `--` the program's arguments. Mutants
-are made in a copy of the source's folder, in the source and in the headers of that folder that it includes.
+Each line of LIBRARIES is a folder, a source in it, the files to plant faults in (comma-separated), and further options
+for `lint`, which runs in a copy of that folder. Not every change is a fault: a barrier may be needless, or a tile
+padded. So each mutant is listed with its outcome, and those that pass are to be read.
 """
 
 import argparse
 import json
+import os
 import random
 import re
 import shlex
@@ -23,9 +25,8 @@ from typing import Any
 BARRIER = re.compile(r"(?:__syncthreads\(\)|cg::sync\((?:cta|block)\)|\b(?:cta|block)\.sync\(\))(?=;)")
 EXTENT = re.compile(r"__shared__[^;=\n]*?\w\s*\[([^][\n]+)\]")
 ARRAY = re.compile(r"__shared__[^;=\n]*?(\w+)\s*\[")
-# Enough of a run to show a fault.
-SAMPLE = ["--blocks", "3", "--max-repeats", "1"]
-SECONDS = 90
+COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+FUNCTION = re.compile(r"^[^\s#/].*\b__(global|device)__|^__(global|device)__", re.MULTILINE)
 
 Report = dict[str, Any]
 
@@ -33,98 +34,102 @@ Report = dict[str, Any]
 @dataclass
 class Mutant:
     kind: str
-    file: Path
-    start: int
-    end: int
-    replacement: str
+    file: str
+    line: int
+    text: str
+    # Where it stands in the kernel itself, no other kernel needs to be checked again.
+    kernel_line: int | None
 
 
-def sources_of(source: Path) -> set[Path]:
-    names = re.findall(r'#include\s*["<]([^">/]+(?:/[^">]+)?)[">]', source.read_text("latin-1"))
-    return {source} | {source.parent / name for name in names if (source.parent / name).is_file() and ".." not in name}
+def changes_of(code: str) -> Iterator[tuple[str, tuple[int, int], str]]:
+    for match in BARRIER.finditer(code):
+        yield "delete a barrier", match.span(), ""
+    for match in EXTENT.finditer(code):
+        yield "shrink a tile", match.span(1), f"({match[1]}) - 1"
+    names = set(ARRAY.findall(code))
+    for match in re.finditer(r"\*\s*(\w+)\s*=\s*([^;,=]+);", code):
+        if names & set(re.findall(r"\w+", match[2])) and "threadIdx" not in match[2]:
+            names.add(match[1])
+            yield "shift a view", match.span(2), f"({match[2]}) - 1"
 
 
-def mutants_of(file: Path) -> Iterator[Mutant]:
-    text = file.read_text("latin-1")
-    for match in BARRIER.finditer(text):
-        yield Mutant("delete a barrier", file, *match.span(), "")
-    for match in EXTENT.finditer(text):
-        yield Mutant("shrink a tile", file, *match.span(1), f"({match[1]}) - 1")
-    for array in sorted(set(ARRAY.findall(text))):
-        for match in re.finditer(rf"\*\s*\w+\s*=\s*([^;,\n]*\b{array}\b[^;,\n]*)[;,]", text):
-            yield Mutant("shift a view", file, *match.span(1), f"({match[1]}) - 1")
+def mutants_of(root: Path, file: str) -> Iterator[Mutant]:
+    text = (root / file).read_text("latin-1")
+    code = COMMENT.sub(lambda comment: re.sub(r"[^\n]", " ", comment[0]), text)
+    for kind, (start, end), replacement in changes_of(code):
+        functions = list(FUNCTION.finditer(code, 0, start))
+        is_in_kernel = functions and "__global__" in functions[-1][0]
+        kernel_line = code.count("\n", 0, functions[-1].start()) + 1 if is_in_kernel else None
+        yield Mutant(kind, file, code.count("\n", 0, start) + 1, text[:start] + replacement + text[end:], kernel_line)
 
 
-def alarms_of(report: Report) -> dict[tuple[str, str, int], str]:
-    """The kernel of each error and warning."""
-    found = [one for one in report["findings"] if one["severity"] != "note" and one["rule"] != "invalid-global-access"]
-    return {(one["rule"], Path(one["file"]).name, one["line"]): one["kernel"] for one in found}
+def outcome_of(status: int, report: Report) -> str:
+    errors = {finding["rule"] for finding in report["findings"] if finding["severity"] == "error"}
+    if report["errors"]:
+        return "does not compile"
+    if errors - {"lost-proof"}:
+        return "fails"
+    return "fails with the baseline" if status else "passes"
 
 
-class Program:
+class Library:
     def __init__(self, tool: Path, line: str) -> None:
-        words = shlex.split(line)
-        split = words.index("--") if "--" in words else len(words)
-        self.tool, self.source, self.flags, self.arguments = tool, Path(words[0]), words[1:split], words[split:]
+        root, self.source, files, *self.options = shlex.split(line)
+        self.tool, self.root, self.files = tool, Path(root), files.split(",")
 
-    def check(self, command: str, mutant: Mutant | None) -> Report | None:
-        """None if the mutant does not compile, or takes too long."""
-        with tempfile.TemporaryDirectory() as temporary:
-            folder, report = Path(temporary, self.source.parent.name), Path(temporary, "report.json")
-            shutil.copytree(self.source.parent, folder)
-            if mutant:
-                text = mutant.file.read_text("latin-1")
-                changed = text[: mutant.start] + mutant.replacement + text[mutant.end :]
-                (folder / mutant.file.relative_to(self.source.parent)).write_text(changed, "latin-1")
-            words = [str(self.tool), command, self.source.name, "-I.", "--threads=1", "--format=json"]
-            words += [f"--output={report}"]
-            if command == "run":
-                words += [*SAMPLE, *self.flags, *self.arguments]
-            else:
-                words += ["--no-cache", *(flag for flag in self.flags if flag.startswith(("-I", "-D", "--arch=")))]
-            subprocess.run(["timeout", str(SECONDS), *words], cwd=folder, capture_output=True, check=False)
-            return json.loads(report.read_text()) if report.exists() else None
+    def lint(self, folder: Path, *options: str) -> tuple[int, Report]:
+        words = [str(self.tool), "lint", "--threads=1", "--no-cache", "--format=json", "--output=report.json"]
+        done = subprocess.run([*words, *options, self.source, *self.options], cwd=folder, capture_output=True)
+        return done.returncode, json.loads((folder / "report.json").read_text())
 
-    def judge(self, count: int) -> list[tuple[Mutant, str, str]]:
-        """Each of up to `count` mutants with its outcome and its kernel."""
-        mutants = [one for file in sorted(sources_of(self.source)) for one in mutants_of(file)]
-        random.Random(self.source.name).shuffle(mutants)
-        ran, linted = (self.check(command, None) if mutants else None for command in ("run", "lint"))
-        if not ran or not linted or not ran["launches"]:
-            print(f"{self.source}: left out, as it has no mutant or does not run", flush=True)
-            return []
-        return [(mutant, *self.outcome(mutant, ran, linted)) for mutant in mutants[:count]]
+    def judge(self, count: int) -> Counter[tuple[str, str]]:
+        mutants = [one for file in self.files for one in mutants_of(self.root, file)]
+        random.Random(self.source).shuffle(mutants)
+        with tempfile.TemporaryDirectory(dir=self.root.parent) as temporary:
+            folder = Path(temporary, self.root.name)
+            shutil.copytree(self.root, folder, copy_function=os.link, ignore=shutil.ignore_patterns(".git"))
+            kernels = self.lint(folder, "--write-baseline=baseline.json")[1]["kernels"]
+            if not (folder / "baseline.json").exists():
+                print(f"{self.source}: left out, as it cannot be checked", flush=True)
+                return Counter()
+            return Counter((one.kind, self.try_mutant(folder, one, kernels)) for one in mutants[:count])
 
-    def outcome(self, mutant: Mutant, ran: Report, linted: Report) -> tuple[str, str]:
-        run = self.check("run", mutant) or ran
-        faulty = {kernel for alarm, kernel in alarms_of(run).items() if alarm not in alarms_of(ran)}
-        if not faulty:
-            return "not shown by the run", ""
-        lint = self.check("lint", mutant) or linted
-        proved = {kernel["name"] for kernel in lint["kernels"] if kernel["verdict"] == "proved"}
-        unproved = {kernel["name"] for kernel in lint["kernels"] if kernel["verdict"] != "proved"}
-        is_reported = alarms_of(lint).keys() - alarms_of(linted).keys()
-        result = "proved" if faulty & (proved - unproved) else "reported" if is_reported else "missed"
-        if result != "reported":
-            line = mutant.file.read_text("latin-1").count("\n", 0, mutant.start) + 1
-            print(f"{mutant.file}:{line}: {mutant.kind}: {result}", flush=True)
-        return result, min(faulty)
+    def try_mutant(self, folder: Path, mutant: Mutant, kernels: list[Report]) -> str:
+        file = folder / mutant.file
+        own = [
+            one
+            for one in kernels
+            if one["file"] == str(file) and (mutant.kernel_line or mutant.line) <= one["line"] <= mutant.line
+        ]
+        # The copy shares its files with the original until they are unlinked.
+        file.unlink()
+        file.write_text(mutant.text, "latin-1")
+        selection = [f"--kernel={own[-1]['name']}"] if own and mutant.kernel_line else []
+        status, report = self.lint(folder, "--baseline=baseline.json", *selection)
+        file.unlink()
+        os.link(self.root / mutant.file, file)
+        outcome = outcome_of(status, report)
+        verdicts = sorted({kernel["verdict"] for kernel in report["kernels"]})
+        rules = sorted({finding["rule"] for finding in report["findings"] if finding["severity"] != "note"})
+        print(
+            f"{self.root.name}/{mutant.file}:{mutant.line}: {mutant.kind}: {outcome} ({', '.join(verdicts + rules)})",
+            flush=True,
+        )
+        return outcome
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("programs", type=Path, metavar="PROGRAMS")
+    parser.add_argument("libraries", type=Path, metavar="LIBRARIES")
     parser.add_argument("--tool", type=Path, default=Path(__file__).resolve().parents[2] / "build/bin/tilecheck")
-    parser.add_argument("--count", type=int, default=12, help="mutants for each program, at most")
+    parser.add_argument("--count", type=int, default=8, help="mutants for each line, at most")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
-    programs = [Program(options.tool, line) for line in options.programs.read_text().splitlines() if line.strip()]
+    libraries = [Library(options.tool, line) for line in options.libraries.read_text().splitlines() if line.strip()]
     with ThreadPoolExecutor(options.jobs) as pool:
-        results = [one for some in pool.map(lambda program: program.judge(options.count), programs) for one in some]
-    for (kind, outcome), count in sorted(Counter((mutant.kind, outcome) for mutant, outcome, _ in results).items()):
+        total = sum(pool.map(lambda library: library.judge(options.count), libraries), Counter[tuple[str, str]]())
+    for (kind, outcome), count in sorted(total.items()):
         print(f"{count:5} {kind}: {outcome}")
-    kernels = {(mutant.file, kernel) for mutant, _, kernel in results if kernel}
-    print(f"{len(results)} mutants; the faulty ones are in {len(kernels)} kernels")
 
 
 if __name__ == "__main__":

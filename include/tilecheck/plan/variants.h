@@ -25,6 +25,8 @@ public:
   std::optional<TrialLaunch> replay(const TrialLaunch &model, const symbolic::Assignment &values,
                                     Dim3 blockIndex) const;
 
+  /// Whether whoever calls the host code chooses it, under no test that was not followed.
+  bool isFree(const symbolic::Term &symbol) const { return plan.inputs.free.contains(symbol); }
   /// The blocks that the kernel may have been written for, the likeliest first; none if the host computes the block.
   std::vector<Dim3> likelyBlocks() const;
   /// The lengths that the kernel's tiles suggest.

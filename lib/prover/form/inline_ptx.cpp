@@ -1,141 +1,171 @@
 #include "inline_ptx.h"
 
+#include "tilecheck/core/error.h"
+#include "tilecheck/ptx/module.h"
+
 #include <algorithm>
-#include <map>
 #include <regex>
-#include <sstream>
 
 namespace tilecheck::analysis::prover {
 namespace {
 
 using Kind = PtxEffect::Kind;
+using OperandKind = ptx::Operand::Kind;
+
+constexpr std::string_view kOperandPrefix = "%tilecheck_operand_";
 
 bool isAnyOf(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
 }
 
 bool onlyComputes(std::string_view operation) {
-  return isAnyOf(operation, {"abs",       "activemask",
-                             "add",       "addc",
-                             "and",       "bfe",
-                             "bfi",       "bfind",
-                             "bmsk",      "brev",
-                             "clz",       "copysign",
-                             "cos",       "createpolicy",
-                             "cvt",       "div",
-                             "dp2a",      "dp4a",
-                             "elect",     "ex2",
-                             "fma",       "griddepcontrol",
-                             "lg2",       "lop3",
-                             "mad",       "mad24",
-                             "madc",      "match",
-                             "max",       "min",
-                             "mma",       "mov",
-                             "movmatrix", "mul",
-                             "mul24",     "nanosleep",
-                             "neg",       "not",
-                             "or",        "popc",
-                             "prefetch",  "prmt",
-                             "rcp",       "redux",
-                             "rem",       "rsqrt",
-                             "sad",       "selp",
-                             "set",       "setp",
-                             "shf",       "shfl",
-                             "shl",       "shr",
-                             "sin",       "slct",
-                             "sqrt",      "sub",
-                             "subc",      "suld",
-                             "sust",      "tanh",
-                             "testp",     "tex",
-                             "tld4",      "txq",
-                             "vabsdiff",  "vabsdiff4",
-                             "vadd",      "vadd4",
-                             "vote",      "vsub4",
-                             "vsub2",     "vadd2",
-                             "vset2",     "vset4",
-                             "vmin2",     "vmin4",
-                             "vmax2",     "vmax4",
-                             "vavrg2",    "vavrg4",
-                             "vabsdiff2", "xor"});
+  static const std::set<std::string_view> operations{"abs",       "activemask",
+                                                     "add",       "addc",
+                                                     "and",       "bfe",
+                                                     "bfi",       "bfind",
+                                                     "bmsk",      "brev",
+                                                     "clz",       "copysign",
+                                                     "cos",       "createpolicy",
+                                                     "cvt",       "div",
+                                                     "dp2a",      "dp4a",
+                                                     "elect",     "ex2",
+                                                     "fma",       "griddepcontrol",
+                                                     "lg2",       "lop3",
+                                                     "mad",       "mad24",
+                                                     "madc",      "match",
+                                                     "max",       "min",
+                                                     "mma",       "mov",
+                                                     "movmatrix", "mul",
+                                                     "mul24",     "nanosleep",
+                                                     "neg",       "not",
+                                                     "or",        "popc",
+                                                     "prefetch",  "prmt",
+                                                     "rcp",       "redux",
+                                                     "rem",       "rsqrt",
+                                                     "sad",       "selp",
+                                                     "set",       "setp",
+                                                     "shf",       "shfl",
+                                                     "shl",       "shr",
+                                                     "sin",       "slct",
+                                                     "sqrt",      "sub",
+                                                     "subc",      "suld",
+                                                     "sust",      "tanh",
+                                                     "testp",     "tex",
+                                                     "tld4",      "txq",
+                                                     "vabsdiff",  "vabsdiff2",
+                                                     "vabsdiff4", "vadd",
+                                                     "vadd2",     "vadd4",
+                                                     "vavrg2",    "vavrg4",
+                                                     "vmax2",     "vmax4",
+                                                     "vmin2",     "vmin4",
+                                                     "vote",      "vset2",
+                                                     "vset4",     "vsub2",
+                                                     "vsub4",     "xor"};
+  return operations.contains(operation);
 }
 
-/// ptxas takes modifiers in any order.
-uint32_t bytesAccessedBy(const std::string &mnemonic) {
-  static const std::regex type(R"(\.(?:b|u|s|f|bf)(8|16|32|64|128)(x2)?(\.|$))"), vector(R"(\.v([248])(\.|$))");
-  std::smatch element, length;
-  if (!std::regex_search(mnemonic, element, type)) return 0;
-  return (std::regex_search(mnemonic, length, vector) ? std::stoi(length[1]) : 1) * std::stoi(element[1]) / 8 *
-         (element[2].matched ? 2 : 1);
+/// Resolves LLVM's escapes, with a name or a number for each operand.
+std::string expand(std::string_view assembly, const std::map<unsigned, int64_t> &constants) {
+  static const std::regex escape(R"(\$(?:(\d{1,4})|\{(\d{1,4})(?::\w*)?\}|\{:\w+\}|([$()|])))");
+  std::string text;
+  auto rest = assembly.begin();
+  for (std::match_results<std::string_view::const_iterator> match;
+       std::regex_search(rest, assembly.end(), match, escape); rest = match[0].second) {
+    text.append(rest, match[0].first);
+    if (match[1].matched || match[2].matched) {
+      const unsigned index = std::stoi(match[match[1].matched ? 1 : 2]);
+      text +=
+          constants.contains(index) ? std::to_string(constants.at(index)) : fmt::format("{}{}", kOperandPrefix, index);
+    } else {
+      text += match[3] == "(" ? "{" : match[3] == ")" ? "}" : match[3].str();
+    }
+  }
+  return text.append(rest, assembly.end());
 }
 
-std::vector<unsigned> operandsNamedIn(const std::string &text) {
-  static const std::regex operand(R"(\$(\d{1,4}))");
-  std::vector<unsigned> named;
-  for (auto match = std::sregex_iterator(text.begin(), text.end(), operand); match != std::sregex_iterator(); ++match)
-    named.push_back(std::stoi((*match)[1]));
-  return named;
+std::optional<unsigned> indexOf(const ptx::Operand &operand) {
+  if (operand.kind != OperandKind::Name || !operand.name.starts_with(kOperandPrefix)) return std::nullopt;
+  return std::stoi(operand.name.substr(kOperandPrefix.size()));
 }
 
-/// False unless the text starts with a number or an operand.
-bool readAmount(const std::string &text, PtxEffect &effect) {
-  static const std::regex amount(R"(^(\$?)(0|[1-9]\d{0,2})(,|$))");
-  std::smatch match;
-  if (!std::regex_search(text, match, amount)) return false;
-  if (match[1].length() != 0)
-    effect.amountOperand = std::stoi(match[2]);
-  else
-    effect.amount = std::stoi(match[2]);
-  return true;
+void addOperandsNamedIn(const ptx::Operand &operand, std::vector<unsigned> &named) {
+  if (const std::optional<unsigned> index = indexOf(operand)) named.push_back(*index);
+  for (const ptx::Operand &element : operand.elements) addOperandsNamedIn(element, named);
 }
 
-void describeAccess(const std::string &operation, const std::string &operands, PtxEffect &effect) {
-  static const std::regex address(
-      R"(^([^\[]*)\[\$(\d{1,3})(?:\+(?:(-?(?:0[0-7]{0,9}|[1-9]\d{0,8}|0x[\da-fA-F]{1,7}))|\$(\d{1,3})))?\])");
-  const auto has = [&](std::string_view modifier) { return effect.mnemonic.find(modifier) != std::string::npos; };
-  const bool isMatrix = operation.ends_with("matrix"), isCopy = operation == "cp";
-  if (!isCopy && (has(".global") || has(".const") || has(".param"))) {
+bool has(const ptx::Instruction &instruction, std::string_view modifier) {
+  return std::ranges::count(instruction.modifiers, modifier) != 0;
+}
+
+/// In any of its spellings: "shared", "shared::cta".
+bool namesSpace(const ptx::Instruction &instruction, std::string_view space) {
+  return std::ranges::any_of(instruction.modifiers,
+                             [&](std::string_view one) { return one.substr(0, one.find(':')) == space; });
+}
+
+uint32_t bytesAccessedBy(const ptx::Instruction &instruction) {
+  const uint32_t length = has(instruction, "v2") ? 2 : has(instruction, "v4") ? 4 : has(instruction, "v8") ? 8 : 1;
+  for (const std::string &modifier : instruction.modifiers)
+    if (const ptx::Type *type = ptx::findType(modifier)) return length * type->bytes();
+  return 0;
+}
+
+void describeAccess(const ptx::Instruction &instruction, PtxEffect &effect) {
+  const std::string &operation = instruction.opcode;
+  const bool isMatrix = operation == "ldmatrix" || operation == "stmatrix", isCopy = operation == "cp";
+  if (!isCopy &&
+      (namesSpace(instruction, "global") || namesSpace(instruction, "const") || namesSpace(instruction, "param"))) {
     effect.kind = Kind::AccessesGlobal;
     return;
   }
-  std::smatch match;
-  if (has("cluster") || has(".async.") != isCopy || (isMatrix && !has(".m8n8")) ||
-      !std::regex_search(operands, match, address))
+  const auto address = std::ranges::find(instruction.operands, OperandKind::Address, &ptx::Operand::kind);
+  if (has(instruction, "shared::cluster") || has(instruction, "async") != isCopy ||
+      (isMatrix && !has(instruction, "m8n8")) || address == instruction.operands.end() ||
+      address->elements.size() != 1 || !indexOf(address->elements[0]))
     return;
-  effect.operand = std::stoi(match[2]);
-  effect.offset = match[3].matched ? std::stoi(match[3], nullptr, 0) : 0;
-  if (match[4].matched) effect.offsetOperand = std::stoi(match[4]);
-  effect.otherOperands = operandsNamedIn(match[1].str() + "," + match.suffix().str());
-  effect.isShared = has(".shared");
-  effect.amount = isMatrix ? 16 : bytesAccessedBy(effect.mnemonic);
-  if (isMatrix) effect.lanes = has(".x1") ? 8 : has(".x2") ? 16 : 32;
-  const bool isAtomic = operation == "atom" || operation == "red";
-  effect.access = isAtomic ? AccessKind::Atomic : operation.starts_with("ld") ? AccessKind::Read : AccessKind::Write;
-  if (isCopy) effect.access = AccessKind::AsyncWrite;
-  if (isCopy ? readAmount(operands.substr(std::min(operands.size(), operands.rfind(']') + 2)), effect)
-             : effect.amount != 0)
-    effect.kind = Kind::Accesses;
+  effect.operand = *indexOf(address->elements[0]);
+  effect.offset = address->elements[0].value;
+  effect.otherOperands.clear();
+  for (const ptx::Operand &operand : instruction.operands)
+    if (&operand != &*address) addOperandsNamedIn(operand, effect.otherOperands);
+  effect.isShared = namesSpace(instruction, "shared");
+  effect.amount = isMatrix ? 16 : bytesAccessedBy(instruction);
+  if (isMatrix) effect.lanes = has(instruction, "x1") ? 8 : has(instruction, "x2") ? 16 : 32;
+  effect.access = operation == "atom" || operation == "red" ? AccessKind::Atomic
+                  : operation.starts_with("ld")             ? AccessKind::Read
+                                                            : AccessKind::Write;
+  if (isCopy) {
+    effect.access = AccessKind::AsyncWrite;
+    const bool hasSize = instruction.operands.size() > 2 && instruction.operands[2].kind == OperandKind::Integer;
+    effect.amount = hasSize ? instruction.operands[2].value : 0;
+  }
+  if (effect.amount != 0) effect.kind = Kind::Accesses;
 }
 
-PtxEffect effectOf(const std::string &mnemonic, const std::string &operands, bool isPredicated) {
-  PtxEffect effect{.mnemonic = mnemonic, .otherOperands = operandsNamedIn(operands), .isPredicated = isPredicated};
-  const std::string operation = mnemonic.substr(0, mnemonic.find('.'));
-  if (isAnyOf(operation, {"ld", "ldu", "st", "atom", "red", "ldmatrix", "stmatrix"}) ||
-      mnemonic.starts_with("cp.async.ca.") || mnemonic.starts_with("cp.async.cg.")) {
-    describeAccess(operation, operands, effect);
-  } else if (isPredicated) {
+PtxEffect effectOf(const ptx::Instruction &instruction) {
+  PtxEffect effect{.mnemonic = instruction.mnemonic(), .isPredicated = instruction.guard.has_value()};
+  for (const ptx::Operand &operand : instruction.operands) addOperandsNamedIn(operand, effect.otherOperands);
+  const std::string &operation = instruction.opcode, &mnemonic = effect.mnemonic;
+  const bool hasOneNumber = instruction.operands.size() == 1 && instruction.operands[0].kind == OperandKind::Integer;
+  const bool isCopy = operation == "cp" && (has(instruction, "ca") || has(instruction, "cg"));
+  if (isCopy || isAnyOf(operation, {"ld", "ldu", "st", "atom", "red", "ldmatrix", "stmatrix"})) {
+    describeAccess(instruction, effect);
+  } else if (effect.isPredicated) {
     if (onlyComputes(operation)) effect.kind = Kind::Computes;
-  } else if (mnemonic == "mov.u32" && operands.find("%laneid") != std::string::npos &&
-             operands.find("%lanemask") == std::string::npos) {
-    effect.kind = Kind::ReadsLane;
   } else if (operation == "cvta" || mnemonic == "cvt.u32.u64") {
     effect.kind = Kind::MovesAddress;
+    effect.makesGeneric = operation == "cvta" && namesSpace(instruction, "shared") && !has(instruction, "to");
   } else if (onlyComputes(operation) || operation == "membar" || operation == "fence") {
     effect.kind = Kind::Computes;
+    if (operation == "mov" && instruction.operands.size() == 2 && !indexOf(instruction.operands[1]))
+      effect.source = instruction.operands[1].name;
   } else if (mnemonic == "cp.async.commit_group") {
     effect.kind = Kind::CommitsCopies;
-  } else if (mnemonic == "cp.async.wait_all" || (mnemonic == "cp.async.wait_group" && readAmount(operands, effect))) {
+  } else if (mnemonic == "cp.async.wait_all" || (mnemonic == "cp.async.wait_group" && hasOneNumber)) {
     effect.kind = Kind::AwaitsCopies;
-  } else if (isAnyOf(mnemonic, {"bar.sync", "barrier.sync", "barrier.sync.aligned"}) && operands == "0") {
+    effect.amount = hasOneNumber ? instruction.operands[0].value : 0;
+  } else if (isAnyOf(mnemonic, {"bar.sync", "barrier.sync", "barrier.sync.aligned"}) && hasOneNumber &&
+             instruction.operands[0].value == 0) {
     effect.kind = Kind::Barrier;
   } else if (operation == "trap") {
     effect.kind = Kind::Traps;
@@ -146,51 +176,55 @@ PtxEffect effectOf(const std::string &mnemonic, const std::string &operands, boo
 /// The predicates of one piece of assembly that are comparisons of its operands and of numbers.
 class Comparisons {
 public:
-  std::optional<std::vector<unsigned>> operandsOf(const std::string &guard) const {
-    const auto found = known.find(guard.substr(guard.starts_with("@!") ? 2 : 1));
+  std::optional<std::vector<unsigned>> decidersOf(const ptx::Instruction &instruction) const {
+    const auto found = known.find({instruction.scope, instruction.guard->name});
     return found == known.end() ? std::nullopt : std::optional(found->second);
   }
 
-  void pass(const PtxEffect &effect, const std::string &operands) {
-    static const std::regex comparison(R"(([%\w]+),(\$\d+|-?\d\w*),(\$\d+|-?\d\w*))");
-    const std::string results = operands.substr(0, operands.find(','));
-    std::erase_if(known, [&](const auto &entry) { return results.find(entry.first) != std::string::npos; });
-    if (effect.mnemonic.starts_with("setp.") && !effect.isPredicated && std::regex_match(operands, comparison))
-      known[results] = effect.otherOperands;
+  void pass(const ptx::Instruction &instruction, const PtxEffect &effect) {
+    if (instruction.operands.empty()) return;
+    const ptx::Operand &result = instruction.operands.front();
+    std::erase_if(known, [&](const auto &entry) {
+      return entry.first.second == result.name ||
+             std::ranges::count(result.elements, entry.first.second, &ptx::Operand::name) != 0;
+    });
+    const auto isGiven = [](const ptx::Operand &operand) {
+      return operand.kind == OperandKind::Integer || indexOf(operand);
+    };
+    if (instruction.opcode == "setp" && !instruction.guard && result.kind == OperandKind::Name &&
+        instruction.operands.size() == 3 && isGiven(instruction.operands[1]) && isGiven(instruction.operands[2]))
+      known[{instruction.scope, result.name}] = effect.otherOperands;
   }
 
-  void forget() { known.clear(); }
-
 private:
-  std::map<std::string, std::vector<unsigned>> known;
+  /// By scope and name, as an inner scope may declare a name again.
+  std::map<std::pair<uint32_t, std::string>, std::vector<unsigned>> known;
 };
 
 } // namespace
 
-std::vector<PtxEffect> effectsOf(std::string_view assembly) {
-  static const std::regex decoration(R"(//[^\n]*|\$\(|\$\)|[{}])");
-  std::istringstream statements(std::regex_replace(std::string(assembly), decoration, " "));
+std::vector<PtxEffect> effectsOf(std::string_view assembly, const std::map<unsigned, int64_t> &constants) try {
+  const ptx::Module module =
+      ptx::parse(fmt::format(".version 8.0 .func assembly() {{\n{}\n;}}", expand(assembly, constants)), "asm");
+  const ptx::Function &function = module.functions.front();
+  const auto declaresMemory = [](const ptx::Scope &scope) {
+    return std::ranges::any_of(scope.variables,
+                               [](const ptx::Variable &one) { return one.space != ptx::Space::Register; });
+  };
+  if (!function.syntaxError.empty() || module.functions.size() > 1 ||
+      std::ranges::any_of(function.scopes, declaresMemory))
+    throw Error("it is more than statements on registers");
   std::vector<PtxEffect> effects;
   Comparisons comparisons;
-  for (std::string statement; std::getline(statements, statement, ';');) {
-    std::istringstream words(statement);
-    std::string mnemonic, operands;
-    if (!(words >> mnemonic)) continue;
-    if (mnemonic.starts_with(".reg")) {
-      // It may hide a predicate of an outer scope.
-      comparisons.forget();
-      continue;
-    }
-    const bool isPredicated = mnemonic.starts_with('@');
-    const std::string guard = isPredicated ? mnemonic : "";
-    if (isPredicated) words >> mnemonic;
-    for (std::string word; words >> word;) operands += word;
-    if (mnemonic == "cp.async.wait_all" && !isPredicated) effects.push_back({Kind::CommitsCopies});
-    PtxEffect &effect = effects.emplace_back(effectOf(mnemonic, operands, isPredicated));
-    if (isPredicated) effect.deciders = comparisons.operandsOf(guard);
-    comparisons.pass(effect, operands);
+  for (const ptx::Instruction &instruction : function.instructions) {
+    if (instruction.mnemonic() == "cp.async.wait_all" && !instruction.guard) effects.push_back({Kind::CommitsCopies});
+    PtxEffect &effect = effects.emplace_back(effectOf(instruction));
+    if (instruction.guard) effect.deciders = comparisons.decidersOf(instruction);
+    comparisons.pass(instruction, effect);
   }
   return effects;
+} catch (const Error &) {
+  return {{.mnemonic = "that it cannot read"}};
 }
 
 std::optional<MatrixLayout> matrixLayoutOf(std::string_view intrinsic) {

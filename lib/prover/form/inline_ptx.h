@@ -2,6 +2,8 @@
 
 #include "kernel_form.h"
 
+#include <map>
+
 namespace tilecheck::analysis::prover {
 
 /// What one statement of inline PTX does.
@@ -9,7 +11,6 @@ struct PtxEffect {
   enum class Kind {
     Computes,     ///< Touches no shared memory and waits for no other warp; or is a fence.
     MovesAddress, ///< Copies a value or changes its address space or width.
-    ReadsLane,
     AccessesGlobal,
     Accesses, ///< `amount` bytes at the address.
     CommitsCopies,
@@ -27,12 +28,13 @@ struct PtxEffect {
   uint32_t amount = 0;
   /// As Instruction::lanes.
   uint32_t lanes = 32;
-  /// Set if the amount is this operand of the assembly instead.
-  std::optional<unsigned> amountOperand;
-  /// The address is this operand of the assembly plus the offset, and plus `offsetOperand` if there is one.
+  /// The address is this operand of the assembly plus the offset.
   unsigned operand = 0;
   int64_t offset = 0;
-  std::optional<unsigned> offsetOperand;
+  /// The special register that it reads, such as "%laneid"; may be empty.
+  std::string source;
+  /// It turns a shared address into a generic one.
+  bool makesGeneric = false;
   /// The operands of the assembly that the statement names anywhere else.
   std::vector<unsigned> otherOperands;
   bool isPredicated = false;
@@ -40,8 +42,9 @@ struct PtxEffect {
   std::optional<std::vector<unsigned>> deciders;
 };
 
-/// Takes the text as LLVM has it, with `$0` for an operand. Only what is listed here is understood.
-std::vector<PtxEffect> effectsOf(std::string_view assembly);
+/// Takes the text as LLVM has it, with `$0` for an operand, and the operands that are constants. Only what is listed
+/// here is understood.
+std::vector<PtxEffect> effectsOf(std::string_view assembly, const std::map<unsigned, int64_t> &constants = {});
 
 /// How a wmma load or store lays its matrix out: as rows or columns that are contiguous.
 struct MatrixLayout {

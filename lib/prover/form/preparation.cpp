@@ -1,5 +1,7 @@
 #include "preparation.h"
 
+#include "inline_ptx.h"
+
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
@@ -32,9 +34,10 @@ constexpr unsigned kMaxTrips = 5;
 bool isDoomed(const llvm::BasicBlock *block) {
   const auto exits = [](const llvm::Instruction &instruction) {
     const auto *call = dyn_cast<llvm::CallInst>(&instruction);
-    if (!call || !call->getCalledFunction())
-      return call && !(call->isInlineAsm() &&
-                       llvm::cast<llvm::InlineAsm>(call->getCalledOperand())->getAsmString().contains("trap"));
+    if (call && call->isInlineAsm())
+      return std::ranges::count(effectsOf(llvm::cast<llvm::InlineAsm>(call->getCalledOperand())->getAsmString()),
+                                PtxEffect::Kind::Traps, &PtxEffect::kind) == 0;
+    if (!call || !call->getCalledFunction()) return call != nullptr;
     const llvm::StringRef name = call->getCalledFunction()->getName();
     return name.starts_with("llvm.nvvm.exit") || name.starts_with("llvm.nvvm.bar");
   };

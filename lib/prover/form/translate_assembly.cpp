@@ -5,15 +5,9 @@
 
 namespace tilecheck::analysis::prover {
 
-using llvm::StringRef;
 using symbolic::Op;
 
 namespace {
-
-bool makesGeneric(const PtxEffect &effect) {
-  const StringRef mnemonic = effect.mnemonic;
-  return mnemonic.starts_with("cvta.") && mnemonic.contains(".shared") && !mnemonic.contains(".to.");
-}
 
 /// Any other use may change the operand, store it, or pass it on to a result.
 bool servesOnlyAsAddress(const std::vector<PtxEffect> &effects, unsigned operand) {
@@ -39,34 +33,27 @@ ValueId Translator::conditionOf(const PtxEffect &effect, const std::vector<Value
   return emit({.opcode = Opcode::Pure, .width = 1, .operands = std::move(deciders)});
 }
 
-bool Translator::translateAccess(const PtxEffect &effect, const std::vector<ValueId> &operands, uint32_t bytes) {
-  if (!isInput(operands, effect.operand) || (effect.offsetOperand && !isInput(operands, *effect.offsetOperand)))
-    return false;
-  const ValueId offset =
-      effect.offsetOperand ? resize(operands[*effect.offsetOperand], 64, true) : number(64, effect.offset);
+bool Translator::translateAccess(const PtxEffect &effect, const std::vector<ValueId> &operands) {
+  if (!isInput(operands, effect.operand)) return false;
+  const ValueId offset = number(64, effect.offset);
   emit({.opcode = Opcode::Access,
         .access = effect.access,
         .operands = {compute(Op::Add, 64, {resize(operands[effect.operand], 64, false), offset})},
-        .bytes = bytes,
+        .bytes = effect.amount,
         .isShared = effect.isShared,
         .lanes = effect.lanes,
         .condition = conditionOf(effect, operands),
-        .alignment = std::min(16U, std::bit_floor(bytes | 1))});
+        .alignment = std::min(16U, std::bit_floor(effect.amount))});
   return true;
 }
 
 bool Translator::translateEffect(const PtxEffect &effect, const std::vector<ValueId> &operands) {
   using Kind = PtxEffect::Kind;
-  uint32_t amount = effect.amount;
-  if (const std::optional<unsigned> operand = effect.amountOperand) {
-    if (!isInput(operands, *operand) || form[operands[*operand]].opcode != Opcode::Constant) return false;
-    amount = form[operands[*operand]].number;
-  }
   switch (effect.kind) {
-  case Kind::Accesses: return translateAccess(effect, operands, amount);
-  case Kind::MovesAddress: return !makesGeneric(effect);
+  case Kind::Accesses: return translateAccess(effect, operands);
+  case Kind::MovesAddress: return !effect.makesGeneric;
   case Kind::CommitsCopies: emit({.opcode = Opcode::CommitCopies}); break;
-  case Kind::AwaitsCopies: emit({.opcode = Opcode::AwaitCopies, .operands = {number(32, amount)}}); break;
+  case Kind::AwaitsCopies: emit({.opcode = Opcode::AwaitCopies, .operands = {number(32, effect.amount)}}); break;
   case Kind::Barrier: emit({.opcode = Opcode::Barrier}); break;
   case Kind::Traps: emit({.opcode = Opcode::Assume, .operands = {number(1, 0)}}); break;
   default: break;
@@ -77,27 +64,31 @@ bool Translator::translateEffect(const PtxEffect &effect, const std::vector<Valu
 ValueId Translator::translateAssembly(const llvm::CallInst &call, const std::vector<ValueId> &inputs) {
   using Kind = PtxEffect::Kind;
   const auto *assembly = llvm::cast<llvm::InlineAsm>(call.getCalledOperand());
-  const std::vector<PtxEffect> effects = effectsOf(assembly->getAsmString());
   const auto *several = dyn_cast<llvm::StructType>(call.getType());
   const unsigned outputs = several ? several->getNumElements() : call.getType()->isVoidTy() ? 0 : 1;
+  std::map<unsigned, int64_t> constants;
+  for (const llvm::Use &input : call.args())
+    if (const auto *number = dyn_cast<llvm::ConstantInt>(input.get()); number && number->getBitWidth() <= 64)
+      constants[outputs + input.getOperandNo()] = number->getSExtValue();
+  const std::vector<PtxEffect> effects = effectsOf(assembly->getAsmString(), constants);
   const bool hasOneResult = outputs == 1 && isInteger(call.getType()) && !effects.empty();
   if (hasOneResult && inputs.size() == 1 &&
       llvm::all_of(effects, [](const PtxEffect &effect) { return effect.kind == Kind::MovesAddress; })) {
-    if (llvm::any_of(effects, makesGeneric)) madeGeneric.emplace_back(inputs[0], chain);
+    if (llvm::any_of(effects, [](const PtxEffect &effect) { return effect.makesGeneric; }))
+      madeGeneric.emplace_back(inputs[0], chain);
     return resize(inputs[0], widthOf(call.getType()), false);
   }
-  if (hasOneResult && effects.size() == 1 && effects[0].kind == Kind::ReadsLane)
+  if (hasOneResult && effects.size() == 1 && effects[0].source == "%laneid")
     return emit({.opcode = Opcode::Register, .width = 32, .index = uint32_t(Register::Lane)});
 
-  if (hasOneResult && effects.size() == 1 && effects[0].mnemonic == "mov.u32" &&
-      assembly->getAsmString().contains("%dynamic_smem_size"))
+  if (hasOneResult && effects.size() == 1 && effects[0].source == "%dynamic_smem_size")
     return emit({.opcode = Opcode::Register, .width = 32, .index = uint32_t(Register::DynamicBytes)});
   // Every cg::thread_block points to the bytes that the driver reserves, which are no array's.
   const auto onlyComputes = [](const PtxEffect &effect) {
     return effect.kind == Kind::Computes || effect.kind == Kind::MovesAddress;
   };
-  if (inputs.empty() && assembly->getAsmString().contains("%reserved_smem_offset") &&
-      llvm::all_of(effects, onlyComputes))
+  const auto readsReserved = [](const PtxEffect &effect) { return effect.source.starts_with("%reserved_smem_offset"); };
+  if (inputs.empty() && llvm::any_of(effects, readsReserved) && llvm::all_of(effects, onlyComputes))
     return opaque(Opcode::Varying, call);
   std::vector<ValueId> operands(outputs, kNone), others;
   llvm::append_range(operands, inputs);

@@ -81,7 +81,7 @@ private:
   static bool isInput(const std::vector<ValueId> &operands, unsigned index);
   ValueId conditionOf(const PtxEffect &effect, const std::vector<ValueId> &operands);
   /// Two symbolic threads take a predicated access to happen, which can only add faults.
-  bool translateAccess(const PtxEffect &effect, const std::vector<ValueId> &operands, uint32_t bytes);
+  bool translateAccess(const PtxEffect &effect, const std::vector<ValueId> &operands);
   bool translateEffect(const PtxEffect &effect, const std::vector<ValueId> &operands);
   ValueId translateAssembly(const llvm::CallInst &call, const std::vector<ValueId> &inputs);
 
