@@ -16,8 +16,8 @@ void fuzz(std::string_view input) {
 
   const __fatBinC_Wrapper_t wrapper{FATBINC_MAGIC, FATBINC_VERSION,
                                     reinterpret_cast<const unsigned long long *>(container.data())};
-  for (const auto &images : tilecheck::cudart::findPtxImages(&wrapper))
-    for (const tilecheck::cudart::PtxImage &image : images)
+  for (const auto &object : tilecheck::cuda::readFatBinary(&wrapper))
+    for (const tilecheck::cuda::PtxImage &image : object.ptx)
       // Room for a large module is legal, and only slow.
       if (image.plainBytes < 1 << 20 || image.plainBytes > 1 << 30) image.text();
 }

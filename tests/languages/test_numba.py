@@ -92,11 +92,22 @@ def test_a_script_that_fails_or_launches_nothing_is_not_clean(tilecheck):
     check(tilecheck, "lint", "print(1)").assert_refused("launched no Numba kernel")
 
 
-def test_an_unknown_version_is_refused(tilecheck):
-    status, output = python(
-        tilecheck, "-c", "import numba, tilecheck; numba.__version__ = '0.99.0'; tilecheck.enable()"
-    )
-    assert status == 1 and "this is numba 0.99.0" in output
+@pytest.mark.parametrize("count", [2, 40])
+def test_lint_sees_the_arguments_of_every_launch(tilecheck, count):
+    text = f"""from numba import cuda, float32
+
+@cuda.jit
+def store(out, last):
+    tile = cuda.shared.array({count - 1}, float32)
+    tile[last] = 1
+    out[0] = tile[last]
+
+out = cuda.device_array(1)
+for last in range({count}):
+    store[1, 1](out, last)
+"""
+    result = check(tilecheck, "lint", text)
+    assert (result.status, {alarm["rule"] for alarm in result.alarms}) == (1, {"out-of-tile"})
 
 
 def test_the_pytest_plugin_fails_the_faulty_test_alone(tilecheck):

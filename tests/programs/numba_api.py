@@ -33,6 +33,14 @@ def count(counts):
     cuda.atomic.add(counts, cuda.threadIdx.x % 2, 1)
 
 
+@cuda.jit
+def rotate(scratch, out):
+    index = cuda.grid(1)
+    scratch[index] = index
+    cuda.cg.this_grid().sync()
+    out[index] = scratch[(index + 2) % out.size]
+
+
 assert cuda.is_available() and cuda.get_current_device().compute_capability == (9, 0)
 matrix = np.arange(64, dtype=np.float32).reshape(32, 2)
 stream, start, end = cuda.stream(), cuda.event(), cuda.event()
@@ -53,4 +61,9 @@ counts = np.zeros(2, np.int32)
 count[3, 64](counts)
 cuda.synchronize()
 assert counts.tolist() == [96, 96]
+assert len(cuda.gpus) == 1
+shared_with_others = cuda.from_cuda_array_interface(on_device.__cuda_array_interface__)
+rotated = cuda.to_device(np.zeros(8, np.float32))
+rotate[4, 2](shared_with_others, rotated)
+assert rotated.copy_to_host().tolist() == [2, 3, 4, 5, 6, 7, 0, 1]
 print("done")

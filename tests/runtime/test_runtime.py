@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from conftest import ROOT
@@ -45,6 +44,15 @@ def notices(result):
     return "\n".join(result.report["notices"])
 
 
+def assert_expectations_hold(result):
+    """The programs print those that fail. Some launch no kernel, which is all that may be held against them."""
+    assert (result.stdout, result.alarms) == ("", [])
+    if result.report["launches"]:
+        assert result.status == 0
+    else:
+        result.assert_refused("no kernel was launched")
+
+
 def nvcc(tilecheck, *arguments):
     """Builds as the user's own build would, with NVIDIA's real runtime."""
     command = ["nvcc", "-ccbin", shutil.which("x86_64-conda-linux-gnu-g++") or "g++", *map(str, arguments)]
@@ -54,14 +62,14 @@ def nvcc(tilecheck, *arguments):
 @pytest.mark.parametrize("group", ["errors", "memory", "symbols", "streams", "attributes", "graphs", "threads", "blas"])
 def test_api_gives_the_expected_results_and_codes(tilecheck, group):
     result = api(tilecheck, group)
-    assert (result.stdout, result.status, result.alarms) == ("", 0, [])
+    assert_expectations_hold(result)
 
 
 @pytest.mark.parametrize("program", sorted(API.with_name("runtime_rules").glob("*.cu")), ids=lambda path: path.stem)
 def test_api_follows_its_documentation(tilecheck, program):
     flags = ["--nvcc-flag=--default-stream=per-thread"] if program.stem == "per_thread" else []
     result = tilecheck.check("run", program, *flags)
-    assert (result.stdout, result.status, result.alarms) == ("", 0, [])
+    assert_expectations_hold(result)
 
 
 def test_cublas_is_listed_as_unchecked(tilecheck):
@@ -145,7 +153,7 @@ def test_sampled_blocks_include_the_first_and_the_last(tilecheck):
 
 def test_checking_nothing_is_not_clean(tilecheck):
     api(tilecheck, "repeat", "--kernel", "typo").assert_refused("no launch matched --kernel 'typo'")
-    tilecheck("run", "--", "true").assert_refused("never called the CUDA runtime")
+    tilecheck("run", "--", "true").assert_refused("never called CUDA")
 
 
 def test_text_report_and_stop_on_first(tilecheck):
@@ -213,24 +221,33 @@ def test_ctest_gives_one_report_for_all_its_processes(tilecheck):
 def test_binaries_that_cannot_be_simulated_say_why(tilecheck):
     tilecheck.write("race.cu", RACE)
     nvcc(tilecheck, "-c", "race.cu", "-gencode=arch=compute_90,code=sm_90")
-    nvcc(tilecheck, "race.o", "-o", "static", "-nodlink")
     nvcc(tilecheck, "race.o", "-o", "machine", "-nodlink", "-cudart=shared")
-    tilecheck("run", "--", "./static").assert_refused(
-        "'static' has the CUDA runtime linked statically", "-cudart shared"
-    )
     tilecheck("run", "--", "./machine").assert_refused("'machine' has no PTX", "code=compute_90")
 
 
-def test_another_library_and_the_driver_api_are_named(tilecheck):
-    curand = Path(re.search(r"CUDA \S+ in (.*)", tilecheck("--version").stdout)[1]) / "lib" / "libcurand.so"
-    script = f"""import ctypes
-generator, curand = ctypes.c_void_p(), ctypes.CDLL({str(curand)!r})
-curand.curandCreateGenerator(ctypes.byref(generator), 100)
-curand.curandGenerateSeeds(generator)
+def test_curand_runs_on_the_host(tilecheck):
+    source = """#include <curand.h>
+#include <stdio.h>
+__global__ void count(const float *values) { if (values[threadIdx.x] > 0) printf("+"); }
+int main() {
+  float *values;
+  curandGenerator_t generator;
+  cudaMalloc(&values, 16);
+  curandCreateGenerator(&generator, CURAND_RNG_PSEUDO_DEFAULT);
+  curandGenerateUniform(generator, values, 4);
+  count<<<1, 4>>>(values);
+}
 """
-    tilecheck("run", "--", sys.executable, "-c", script).assert_refused("the program calls libcurand.so")
-    script = "import ctypes; ctypes.CDLL('libcuda.so.1').cuModuleLoad(None, None)"
-    tilecheck("run", "--", sys.executable, "-c", script).assert_refused("cuModuleLoad", "driver API")
+    result = tilecheck.check("run", tilecheck.write("random.cu", source), "--nvcc-flag=-lcurand")
+    assert (result.status, result.stdout) == (0, "++++")
+    assert "cuRAND's generators ran on the host" in notices(result)
+
+
+def test_a_missing_driver_function_is_named(tilecheck):
+    script = "import ctypes; ctypes.CDLL('libcuda.so.1').cuArrayCreate_v2(None, None)"
+    tilecheck("run", "--", sys.executable, "-c", script).assert_refused(
+        "calls cuArrayCreate_v2, which the simulated driver"
+    )
 
 
 def test_the_device_follows_arch_or_the_build(tilecheck):

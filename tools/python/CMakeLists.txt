@@ -2,4 +2,5 @@
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/tilecheck)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/share/tilecheck/python SYMBOLIC)
 install(DIRECTORY ./ DESTINATION share/tilecheck/python
-  FILES_MATCHING PATTERN *.py PATTERN py.typed PATTERN pyproject.toml PATTERN __pycache__ EXCLUDE)
+  FILES_MATCHING PATTERN *.py PATTERN py.typed PATTERN pyproject.toml PATTERN METADATA PATTERN entry_points.txt
+  PATTERN __pycache__ EXCLUDE)

@@ -8,6 +8,7 @@ add_executable(tilecheck
   explain_command.cpp
   kernel_run.cpp
   main.cpp
+  orphans.cpp
   output_checks.cpp
   program_run.cpp
   python_scripts.cpp
@@ -16,7 +17,7 @@ add_executable(tilecheck
   simulation_options.cpp
 )
 target_link_libraries(tilecheck PRIVATE tilecheck_arguments tilecheck_project tilecheck_runtime CLI11::CLI11 Threads::Threads)
-add_dependencies(tilecheck stand_ins tilecheck_c_api)
+add_dependencies(tilecheck stand_ins)
 install(TARGETS tilecheck DESTINATION bin)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS TILECHECK_VERSION="${PROJECT_VERSION}")
 

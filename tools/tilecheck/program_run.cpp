@@ -1,5 +1,6 @@
 #include "program_run.h"
 
+#include "orphans.h"
 #include "python_scripts.h"
 #include "tilecheck/core/error.h"
 #include "tilecheck/runtime/session.h"
@@ -17,6 +18,8 @@ namespace {
 
 using toolchain::CompileOptions;
 using toolchain::Path;
+
+constexpr std::chrono::seconds kOrphanGrace(10);
 
 Path standInFolder() { return toolchain::installFolder() / "lib/tilecheck"; }
 
@@ -58,6 +61,8 @@ std::vector<Path> compileAll(const CheckingCommand &command, const SimulationOpt
     if (!isSource(file)) return absolute(file);
     CompileOptions own = command.build().optionsFor(file, options.nvccFlags);
     own.forcesCuda = own.forcesCuda || holdsKernels(file, options.sources);
+    own.nvccFlags.push_back("-Xcompiler=-idirafter," +
+                            (toolchain::installFolder() / "share/tilecheck/include").string());
     return nvcc.compileToObject(file, own);
   };
   std::vector<Path> objects;
@@ -73,32 +78,36 @@ std::vector<Path> compileAll(const CheckingCommand &command, const SimulationOpt
 Path build(const CheckingCommand &command, const SimulationOptions &options, CompileOptions whole, const Path &folder) {
   for (const std::string &file : options.sources) checkInput(file);
   const toolchain::Toolkit toolkit = command.build().toolkitFor(whole);
-  if (!toolkit.version.starts_with("13."))
-    throw Error("the simulated runtime is that of CUDA 13, and '{}' is CUDA {}; name another with --cuda-path, or "
-                "unset CUDA_HOME",
+  const std::string major = toolkit.version.substr(0, toolkit.version.find('.'));
+  if (major != "12" && major != "13")
+    throw Error("the simulated runtime is that of CUDA 12 and 13, and '{}' is CUDA {}; name another with --cuda-path, "
+                "or unset CUDA_HOME",
                 toolkit.root.string(), toolkit.version);
   const toolchain::Nvcc nvcc(toolkit, command.build().targetFor(whole));
   std::vector<Path> inputs = compileAll(command, options, nvcc);
   inputs.insert(inputs.end(), whole.inputs.begin(), whole.inputs.end());
-  // The stand-in finds its own libraries when it is loaded, in places where the linker does not look.
-  whole.linkFlags.insert(whole.linkFlags.begin(),
-                         {"-L" + standInFolder().string(), "-lcudart", "-Xlinker=--allow-shlib-undefined"});
   create_directory(folder);
+  create_symlink(standInFolder() / ("libcudart.so." + major), folder / "libcudart.so");
+  create_symlink(standInFolder() / ("libcublas.so." + major), folder / "libcublas.so");
+  create_symlink(standInFolder() / "libcuda.so.1", folder / "libcuda.so");
+  // The stand-ins find their own library when they are loaded, in a place where the linker does not look.
+  whole.linkFlags.insert(whole.linkFlags.begin(),
+                         {"-L" + folder.string(), "-lcudart", "-lcuda", "-lcublas", "-Xlinker=--allow-shlib-undefined"});
   return nvcc.link(inputs, whole, folder, Path(options.sources.front()).stem());
 }
 
 /// A run that checked nothing must not pass for a clean one.
 void explainSilence(const SimulationOptions &options, bool usedRuntime, int status, Report &report) {
   if (!report.launches.empty() || !report.findings.empty() || !report.errors.empty()) return;
-  if (!options.settings.kernelGlobs.empty() && status == 0)
+  // A program that failed has a status of its own.
+  if (status != 0)
+    report.addNotice("no kernel was launched, so nothing was checked");
+  else if (!options.settings.kernelGlobs.empty())
     report.addError(fmt::format("no launch matched --kernel '{}', so nothing was checked",
                                 fmt::join(options.settings.kernelGlobs, "', '")));
-  else if (!usedRuntime && status == 0)
-    report.addError("the command never called the CUDA runtime, so nothing was checked");
-  else if (status == 0)
-    report.addError("no kernel was launched, so nothing was checked");
   else
-    report.addNotice("no kernel was launched, so nothing was checked");
+    report.addError(usedRuntime ? "no kernel was launched, so nothing was checked"
+                                : "the command never called CUDA, so nothing was checked");
 }
 
 } // namespace
@@ -113,10 +122,22 @@ int runProgram(const CheckingCommand &command, const SimulationOptions &options,
   if (!options.sources.empty()) process.arguments.push_back(build(command, options, whole, session.folder() / "bin"));
   process.arguments.insert(process.arguments.end(), rest.begin(), rest.end());
   session.attach(process);
-  attachToPython(process, command.build().targetFor(whole));
+  attachToPython(process);
+  adoptOrphans();
   const toolchain::Ending ending = toolchain::runAttached(process);
+  const std::vector<Orphan> orphans = awaitOrphans(ending.wasInterrupted ? std::chrono::seconds() : kOrphanGrace);
 
   report.append(session.collect());
+  for (const Orphan &orphan : orphans) {
+    std::string message = fmt::format("'{}' was still running after the command had ended, so its later launches were "
+                                      "not checked; make the command wait for it",
+                                      orphan.name);
+    // Such as a compiler's cache server.
+    if (orphan.isDaemon && !session.wasUsedBy(orphan.id))
+      report.addNotice(std::move(message));
+    else
+      report.addError(std::move(message));
+  }
   // A program may catch the signal and end with status 0.
   if (ending.wasInterrupted) report.addError("the run was interrupted, so its later launches were not checked");
   explainSilence(options, session.wasUsed() || !options.sources.empty(), ending.status, report);

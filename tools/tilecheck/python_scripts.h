@@ -7,8 +7,8 @@
 
 namespace tilecheck::cli {
 
-/// Has any Python that the process starts run its Numba kernels on the simulator, for the architecture `target`.
-void attachToPython(toolchain::Process &process, const std::string &target);
+/// Has any Python that the process starts adapt PyTorch, Triton, CuPy and Numba to the simulated device.
+void attachToPython(toolchain::Process &process);
 
 /// Runs a script with the `python` on PATH, and has it write a launch description into `folder` for each kernel that it
 /// launches. Its output goes to standard error. Returns why the script failed; empty if it did not. Throws Error.

@@ -7,6 +7,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#pragma GCC visibility push(default)
 
 /* For one thread at a time. */
 typedef struct TilecheckModule TilecheckModule;
@@ -57,6 +58,23 @@ TilecheckStatus tilecheckLaunch(TilecheckModule *module, const TilecheckLaunch *
 const char *tilecheckReportJson(const TilecheckModule *module);
 const char *tilecheckFindingsText(const TilecheckModule *module);
 
+/* The rest is for an interpreter in whose process the stand-ins for NVIDIA's libraries are loaded. The launches that
+   it makes through those are then reported to it too, and one that stops fails by itself and spoils no later call.
+
+   `locate` is called before each launch, and gives the file and line that are running, or null. `notify` is called
+   when there is a new finding or error to take. Either may be null. */
+void tilecheckAttach(const char *(*locate)(uint64_t *line), void (*notify)(void));
+/* Gives what has been reported since the last call, as tilecheckReportJson and tilecheckFindingsText would. Both are
+   valid until this thread's next call. */
+void tilecheckTakeReport(const char **json, const char **findingsText);
+/* Findings inside this folder's files will stand at the line that called them. */
+void tilecheckAddLibraryFolder(const char *folder);
+/* Lists an operation as one that ran on the host, unchecked. */
+void tilecheckNoteHostOperation(const char *library, const char *operation);
+/* Reports work that could not be done. */
+void tilecheckReportError(const char *message);
+
+#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

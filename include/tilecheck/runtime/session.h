@@ -1,10 +1,9 @@
 #pragma once
 
-#include "tilecheck/core/report.h"
-#include "tilecheck/runtime/settings.h"
+#include "tilecheck/runtime/launch_origin.h"
 #include "tilecheck/toolchain/process.h"
 
-/// A session is a folder through which `tilecheck run` talks to the simulated runtime in each process that it starts:
+/// A session is a folder through which `tilecheck run` talks to the simulated device in each process that it starts:
 /// settings go in, and journals of reports come out.
 namespace tilecheck::runtime {
 
@@ -12,29 +11,31 @@ namespace tilecheck::runtime {
 class Session {
 public:
   /// `libraryFolder` holds the stand-ins for NVIDIA's libraries.
-  Session(const Settings &settings, const toolchain::Path &libraryFolder);
+  Session(Settings settings, const toolchain::Path &libraryFolder);
 
   const toolchain::Path &folder() const { return home.path(); }
-  /// Makes a process, and all that it starts, use the simulated runtime.
+  /// Makes a process, and all that it starts, use the simulated device.
   void attach(toolchain::Process &process) const;
 
-  /// True if some process called the runtime.
+  /// True if some process called CUDA.
   bool wasUsed() const;
+  bool wasUsedBy(int process) const;
   /// All that the processes have reported so far, whether or not they ended well.
   Report collect() const;
 
 private:
   std::vector<toolchain::Path> journals() const;
 
+  Settings settings;
   toolchain::TemporaryFolder home;
 };
 
 /// The side of one process. Not thread-safe.
 class Journal {
 public:
-  /// Whether the environment names a session.
+  /// Whether the environment named a session when the process began.
   static bool isWanted();
-  /// Joins the session that the environment names. Throws Error if there is none.
+  /// Joins that session. Throws Error.
   Journal();
   Journal(const Journal &) = delete;
   Journal &operator=(const Journal &) = delete;
@@ -42,12 +43,14 @@ public:
 
   const Settings &settings() const { return given; }
   /// Once this returns, the report survives a crash. Throws Error.
-  void write(const Report &report);
+  void write(const Report &report, const LaunchOrigin &origin = {});
+  /// Records that a library's operation ran on the host. Throws Error.
+  void writeHostOperation(std::string_view library, std::string_view operation);
 
 private:
   void open();
+  void append(std::string entry);
 
-  toolchain::Path folder;
   Settings given;
   int file = -1, owner = 0;
   std::string lastEntry;

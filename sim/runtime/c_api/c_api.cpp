@@ -1,14 +1,13 @@
 #include "tilecheck/runtime/c_api.h"
 
+#include "device.h"
 #include "tilecheck/core/error.h"
 #include "tilecheck/core/languages.h"
 #include "tilecheck/report/formats.h"
 #include "tilecheck/runtime/launcher.h"
-#include "tilecheck/runtime/session.h"
 
 #include <algorithm>
 #include <cstring>
-#include <thread>
 
 using namespace tilecheck;
 
@@ -20,19 +19,6 @@ struct TilecheckModule {
 };
 
 namespace {
-
-/// What the modules of a process share. Never destroyed, as a launch may come from a finalizer.
-struct Process {
-  std::mutex mutex;
-  std::unique_ptr<runtime::Journal> journal =
-      runtime::Journal::isWanted() ? std::make_unique<runtime::Journal>() : nullptr;
-  uint64_t launches = 0;
-
-  static Process &instance() {
-    static auto *const process = new Process;
-    return *process;
-  }
-};
 
 /// Makes the caller's buffers reachable while it lives.
 class Loan {
@@ -76,19 +62,8 @@ std::vector<std::byte> packArguments(const exec::Kernel &kernel, std::span<const
   return packed;
 }
 
-/// The option that leaves this launch out; empty if none does.
-std::string_view optionAgainst(TilecheckModule &module, const std::string &symbol, const runtime::Settings &settings) {
-  if (!runtime::isSelected(symbol, settings)) return "--kernel";
-  uint64_t &inAll = Process::instance().launches, &ofKernel = module.launchCounts[symbol];
-  if (settings.maxLaunches != 0 && inAll >= settings.maxLaunches) return "--max-launches";
-  if (settings.maxRepeats != 0 && ofKernel >= settings.maxRepeats) return "--max-repeats";
-  ++inAll;
-  ++ofKernel;
-  return {};
-}
-
-TilecheckStatus run(TilecheckModule &module, const TilecheckLaunch &launch, runtime::Settings settings,
-                    Report &report) {
+TilecheckStatus run(TilecheckModule &module, const TilecheckLaunch &launch, cuda::Reporter &reporter, Report &report) {
+  runtime::Settings settings = reporter.settings();
   if (launch.size < sizeof launch) throw Error("TilecheckLaunch::size is not set");
   if (!module.program) {
     ptx::Module parsed = ptx::parse(module.text, module.name);
@@ -96,11 +71,7 @@ TilecheckStatus run(TilecheckModule &module, const TilecheckLaunch &launch, runt
     module.program.emplace(std::move(parsed), module.memory, arch);
   }
   const std::string symbol = runtime::chooseKernel(*module.program, launch.kernel != nullptr ? launch.kernel : "");
-  if (const std::string_view option = optionAgainst(module, symbol, settings); !option.empty()) {
-    report.addNotice(
-        fmt::format("{} left out a launch of '{}', so outputs are incomplete", option, runtime::qualifiedName(symbol)));
-    return TilecheckRan;
-  }
+  if (!reporter.admits(symbol, module.launchCounts[symbol])) return TilecheckRan;
   const exec::Kernel &kernel = module.program->kernel(symbol);
   runtime::LaunchRequest request{.program = &*module.program, .kernel = &kernel, .ptx = {&module.text, 1}};
   request.shape = {extentOf(launch.grid), extentOf(launch.block), launch.dynamicSharedBytes,
@@ -109,10 +80,7 @@ TilecheckStatus run(TilecheckModule &module, const TilecheckLaunch &launch, runt
     throw Error("the launch of '{}' has an extent of zero", kernel.name);
   request.arguments = packArguments(kernel, {launch.arguments, launch.argumentCount});
   if (launch.optsIn != 0) request.optInDynamicBytes = launch.dynamicSharedBytes;
-  const Place site{launch.file != nullptr ? launch.file : "", unsigned(launch.line)};
   if (std::optional<Finding> refusal = runtime::checkLimits(request)) {
-    if (!site.file.empty())
-      refusal->related.push_back({std::exchange(refusal->place, site), fmt::format("the kernel is '{}'", kernel.name)});
     report.add(std::move(*refusal));
     return TilecheckRefused;
   }
@@ -123,8 +91,6 @@ TilecheckStatus run(TilecheckModule &module, const TilecheckLaunch &launch, runt
   fmt::print("{}", checked.outcome.output);
   std::fflush(stdout);
   report = std::move(checked.report);
-  for (Finding &finding : report.findings)
-    if (finding.severity != Severity::Note && !site.file.empty()) finding.related.push_back({site, "launched here"});
   return checked.outcome.stop ? TilecheckStopped : TilecheckRan;
 }
 
@@ -139,20 +105,18 @@ TilecheckModule *tilecheckLoad(const char *ptx, const char *name) try {
 void tilecheckUnload(TilecheckModule *module) { delete module; }
 
 TilecheckStatus tilecheckLaunch(TilecheckModule *module, const TilecheckLaunch *launch) try {
-  Process &process = Process::instance();
-  const std::lock_guard lock(process.mutex);
-  const runtime::Settings settings =
-      process.journal ? process.journal->settings() : runtime::Settings{.threads = std::thread::hardware_concurrency()};
   Report report;
   TilecheckStatus status = TilecheckFailed;
-  try {
-    status = run(*module, *launch, settings, report);
-  } catch (const Error &failure) {
-    report.addError(failure.what());
-  }
-  std::ranges::for_each(report.findings, adaptToLanguage);
-  if (process.journal) process.journal->write(report);
-  if (settings.stopAt && report::exitStatus(report, *settings.stopAt) == 1) std::_Exit(1);
+  cuda::quietCall([&](cuda::Device &device) {
+    try {
+      status = run(*module, *launch, device.reporter, report);
+      runtime::addLaunchSite(report, {launch->file != nullptr ? launch->file : "", unsigned(launch->line)});
+    } catch (const std::exception &failure) {
+      report.addError(failure.what());
+    }
+    std::ranges::for_each(report.findings, adaptToLanguage);
+    device.reporter.record(report);
+  });
   module->json = report::toJsonLine(report);
   module->findingsText = report::describeFindings(report);
   return status;

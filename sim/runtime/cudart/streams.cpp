@@ -1,133 +1,160 @@
-#include "streams.h"
+// Streams and events.
+#include "api.h"
 
 #include <algorithm>
-#include <set>
 
-namespace tilecheck::cudart {
+using namespace tilecheck::cuda;
 
-void Capture::invalidate(cudaError_t code) {
-  isInvalidated = true;
-  throw Failure{code};
+namespace {
+
+constexpr int kLeastPriority = 0, kGreatestPriority = -5;
+
+void requireStreamAttribute(cudaLaunchAttributeID id) {
+  require(id == cudaLaunchAttributeAccessPolicyWindow || id == cudaLaunchAttributeSynchronizationPolicy ||
+          id == cudaLaunchAttributePriority || id == cudaLaunchAttributeMemSyncDomainMap ||
+          id == cudaLaunchAttributeMemSyncDomain || id == cudaLaunchAttributeNvlinkUtilCentricScheduling);
 }
 
-bool CapturePoint::isJoined() const {
-  std::set<const Node *> followed(frontier.begin(), frontier.end());
-  for (const auto &node : capture->graph->nodes())
-    followed.insert(node->dependencies.begin(), node->dependencies.end());
-  return std::ranges::all_of(capture->nodes, [&](const Node *node) { return followed.contains(node); });
+int &priorityOf(Stream &stream) { return stream.attributes[cudaLaunchAttributePriority].priority; }
+
+const Event &settledEvent(const Device &device, cudaEvent_t handle) {
+  const Event &event = device.events[handle];
+  if (event.point.isActive()) event.point.capture->invalidate(cudaErrorCapturedEvent);
+  return event;
 }
 
-Operation makeEventRecord(std::shared_ptr<Event> event) {
-  return {cudaGraphNodeTypeEventRecord,
-          [event = std::move(event)] { *event = {event->flags, std::chrono::steady_clock::now()}; }};
+} // namespace
+
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *result, unsigned flags, int priority) {
+  return deviceCall([&](Device &device) {
+    require(result != nullptr && flags <= cudaStreamNonBlocking);
+    Stream stream(flags);
+    priorityOf(stream) = std::clamp(priority, kGreatestPriority, kLeastPriority);
+    *result = device.streams.add(std::move(stream));
+  });
 }
 
-Stream::Stream(unsigned flags) : flags(flags) {
-  static uint64_t lastId = 0;
-  id = ++lastId;
-  attributes[cudaLaunchAttributeSynchronizationPolicy].syncPolicy = cudaSyncPolicyAuto;
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t *result, unsigned flags) {
+  return cudaStreamCreateWithPriority(result, flags, 0);
+}
+cudaError_t cudaStreamCreate(cudaStream_t *result) { return cudaStreamCreateWithFlags(result, cudaStreamDefault); }
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  return deviceCall([&](Device &device) { device.streams.remove(stream); });
 }
 
-void Stream::submit(Operation operation) {
-  if (!point.isActive()) return operation.run();
-  require(!point.capture->isInvalidated, cudaErrorStreamCaptureInvalidated);
-  point.frontier = {point.capture->graph->add(std::move(operation), point.frontier).get()};
-  point.capture->nodes.push_back(point.frontier.front());
+cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {
+  return apiCall([&](Device &) {
+    if (least != nullptr) *least = kLeastPriority;
+    if (greatest != nullptr) *greatest = kGreatestPriority;
+  });
 }
 
-void Stream::record(const std::shared_ptr<Event> &event) {
-  if (!point.isActive()) return makeEventRecord(event).run();
-  require(!point.capture->isInvalidated, cudaErrorStreamCaptureInvalidated);
-  *event = {.flags = event->flags, .point = point};
+cudaError_t cudaStreamGetPriority(cudaStream_t stream, int *priority) {
+  return deviceCall([&](Device &device) { pointee(priority) = priorityOf(device.streams.find(stream)); });
 }
 
-void Stream::waitFor(const Event &event) {
-  if (!event.point.isActive()) {
-    // What the event follows is already done, but a graph could not repeat it.
-    if (point.isActive() && event.time) point.capture->invalidate(cudaErrorStreamCaptureIsolation);
-    return;
-  }
-  if (!point.isActive()) join(event.point.capture);
-  if (point.capture != event.point.capture) {
-    event.point.capture->isInvalidated = true;
-    point.capture->invalidate(cudaErrorStreamCaptureMerge);
-  }
-  for (Node *node : event.point.frontier)
-    if (std::ranges::count(point.frontier, node) == 0) point.frontier.push_back(node);
+cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned *flags) {
+  return deviceCall([&](Device &device) { pointee(flags) = device.streams.find(stream).flags; });
 }
 
-void Stream::join(std::shared_ptr<Capture> capture) {
-  capture->blocksLegacy |= flags != cudaStreamNonBlocking;
-  point = {std::move(capture)};
+cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long *id) {
+  return deviceCall([&](Device &device) { pointee(id) = device.streams.find(stream).id; });
 }
 
-void Stream::requireNoCapture() const {
-  if (point.isActive()) point.capture->invalidate(cudaErrorStreamCaptureUnsupported);
+cudaError_t cudaStreamGetDevice(cudaStream_t stream, int *ordinal) {
+  return deviceCall([&](Device &device) {
+    device.streams.find(stream);
+    pointee(ordinal) = 0;
+  });
 }
 
-cudaStream_t &Streams::nullStream() {
-  thread_local cudaStream_t handle = cudaStreamLegacy;
-  return handle;
+cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaLaunchAttributeID id,
+                                   const cudaLaunchAttributeValue *value) {
+  return deviceCall([&](Device &device) {
+    requireStreamAttribute(id);
+    Stream &target = device.streams.find(stream);
+    target.attributes[id] = pointee(value);
+    priorityOf(target) = std::clamp(priorityOf(target), kGreatestPriority, kLeastPriority);
+  });
 }
 
-cudaStreamCaptureMode &Streams::threadMode() {
-  thread_local cudaStreamCaptureMode mode = cudaStreamCaptureModeGlobal;
-  return mode;
+cudaError_t cudaStreamGetAttribute(cudaStream_t stream, cudaLaunchAttributeID id, cudaLaunchAttributeValue *value) {
+  return deviceCall([&](Device &device) {
+    requireStreamAttribute(id);
+    pointee(value) = device.streams.find(stream).attributes[id];
+  });
 }
 
-void Streams::remove(cudaStream_t handle) {
-  const Stream &stream = created[handle];
-  // No other stream could end it.
-  if (stream.point.isActive() && stream.point.capture->origin == stream.id) endCapture(*stream.point.capture);
-  created.remove(handle);
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  return deviceCall([&](Device &device) { device.streams.use(stream).requireNoCapture(); });
 }
 
-void Streams::clear() {
-  while (!captures.empty()) endCapture(*captures.back());
-  created.clear();
+cudaError_t cudaStreamQuery(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
+
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *data) {
+  return deviceCall([&](Device &device) {
+    require(function != nullptr);
+    device.streams.use(stream).submit({cudaGraphNodeTypeHost, [=] { function(data); }});
+  });
 }
 
-Stream &Streams::find(cudaStream_t handle) {
-  thread_local Stream perThread;
-  if (handle == nullptr) handle = nullStream();
-  return handle == cudaStreamLegacy ? legacy : handle == cudaStreamPerThread ? perThread : created[handle];
+cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *data, unsigned flags) {
+  return deviceCall([&](Device &device) {
+    require(callback != nullptr && flags == 0);
+    device.streams.use(stream).requireNoCapture();
+    callback(stream, cudaSuccess, data);
+  });
 }
 
-Stream &Streams::use(cudaStream_t handle) {
-  Stream &stream = find(handle);
-  if (Capture *capture = blockerOf(stream)) capture->invalidate(cudaErrorStreamCaptureImplicit);
-  return stream;
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t *result, unsigned flags) {
+  return deviceCall([&](Device &device) {
+    require(result != nullptr && flags <= (cudaEventBlockingSync | cudaEventDisableTiming | cudaEventInterprocess));
+    require((flags & cudaEventInterprocess) == 0 || (flags & cudaEventDisableTiming) != 0);
+    *result = device.events.add(std::make_shared<Event>(flags));
+  });
 }
 
-Capture *Streams::blockerOf(const Stream &stream) const {
-  const auto found = std::ranges::find(captures, true, &Capture::blocksLegacy);
-  return isLegacy(stream) && found != captures.end() ? found->get() : nullptr;
+cudaError_t cudaEventCreate(cudaEvent_t *result) { return cudaEventCreateWithFlags(result, cudaEventDefault); }
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  return deviceCall([&](Device &device) { device.events.remove(event); });
 }
 
-void Streams::beginCapture(Stream &stream, Capture capture) {
-  static uint64_t lastId = 0;
-  capture.id = ++lastId;
-  capture.origin = stream.id;
-  stream.join(captures.emplace_back(std::make_shared<Capture>(std::move(capture))));
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
+  return deviceCall([&](Device &device) {
+    require(flags <= cudaEventRecordExternal);
+    Stream &target = device.streams.use(stream);
+    if (flags == cudaEventRecordExternal) return target.submit(makeEventRecord(device.events.share(event)));
+    target.record(device.events.share(event));
+  });
 }
 
-void Streams::endCapture(Capture &capture) {
-  capture.isActive = false;
-  std::erase_if(captures, [](const auto &each) { return !each->isActive; });
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) { return cudaEventRecordWithFlags(event, stream); }
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  return deviceCall([&](Device &device) { settledEvent(device, event); });
 }
 
-void Streams::requireNoStrictCapture() const {
-  if (threadMode() == cudaStreamCaptureModeRelaxed) return;
-  for (const auto &capture : captures) {
-    const bool binds = capture->thread == std::this_thread::get_id()
-                           ? capture->mode != cudaStreamCaptureModeRelaxed
-                           : capture->mode == cudaStreamCaptureModeGlobal && threadMode() == capture->mode;
-    if (binds) capture->invalidate(cudaErrorStreamCaptureUnsupported);
-  }
+cudaError_t cudaEventQuery(cudaEvent_t event) { return cudaEventSynchronize(event); }
+
+cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  return deviceCall([&](Device &device) {
+    const Event &first = settledEvent(device, start), &second = settledEvent(device, end);
+    require(first.time && second.time && ((first.flags | second.flags) & cudaEventDisableTiming) == 0,
+            cudaErrorInvalidResourceHandle);
+    pointee(milliseconds) = std::chrono::duration<float, std::milli>(*second.time - *first.time).count();
+  });
 }
 
-void Streams::requireNoCapture() const {
-  if (!captures.empty()) captures.front()->invalidate(cudaErrorStreamCaptureUnsupported);
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
+  return deviceCall([&](Device &device) {
+    require(flags <= cudaEventWaitExternal);
+    Stream &waiter = device.streams.use(stream);
+    const Event &awaited = device.events[event];
+    if (flags == cudaEventWaitExternal) return waiter.submit({cudaGraphNodeTypeWaitEvent});
+    if (awaited.point.isActive() && device.streams.isLegacy(waiter))
+      awaited.point.capture->invalidate(cudaErrorStreamCaptureImplicit);
+    waiter.waitFor(awaited);
+  });
 }
-
-} // namespace tilecheck::cudart

@@ -6,7 +6,7 @@
 
 static void writeFunction(FILE *file, const char *name, const char *(*describe)(cudaError_t)) {
   const char *unknown = describe((cudaError_t)-1);
-  fprintf(file, "__attribute__((visibility(\"default\"))) const char *%s(int error) {\n  switch (error) {\n", name);
+  fprintf(file, "const char *%s(int error) {\n  switch (error) {\n", name);
   for (int error = 0; error <= cudaErrorUnknown; ++error) {
     const char *text = describe((cudaError_t)error);
     if (strcmp(text, unknown) == 0) continue;

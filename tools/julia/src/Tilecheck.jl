@@ -1,9 +1,16 @@
 "Compiles a CUDA.jl kernel without a GPU, and describes its launch for `tilecheck lint`."
 module Tilecheck
 
-using CUDA: CUDA, GPUCompiler
+import CUDA
 
 export @tilecheck
+
+# CUDA.jl 6 moved its compiler and its device code into a package of their own.
+const Device = pkgversion(CUDA) >= v"6" ? CUDA.CUDACore : CUDA
+const GPUCompiler = Device.GPUCompiler
+
+parameters(cap::VersionNumber, ptx::VersionNumber) =
+    Device === CUDA ? Device.CUDACompilerParams(; cap, ptx) : Device.CUDACompilerParams(; sm=Device.SMVersion(cap), ptx)
 
 """
     @tilecheck dir="kernels" threads=256 blocks=4 shmem=1024 kernel(arguments...)
@@ -21,10 +28,10 @@ end
 
 "Only an array's type and size matter, so any address but null will do."
 function ondevice(array::Array{T,N}) where {T,N}
-    address = reinterpret(Core.LLVMPtr{T,CUDA.AS.Global}, UInt(256))
-    return CUDA.CuDeviceArray{T,N,CUDA.AS.Global}(address, size(array))
+    address = reinterpret(Core.LLVMPtr{T,Device.AS.Global}, UInt(256))
+    return Device.CuDeviceArray{T,N,Device.AS.Global}(address, size(array))
 end
-ondevice(value) = CUDA.cudaconvert(value)
+ondevice(value) = Device.cudaconvert(value)
 
 "The numbers and pointers in a value, with their places."
 function fields(value::T, name::String, parameter::Int, offset::Int=0)::Vector{NamedTuple} where {T}
@@ -50,7 +57,7 @@ function describe(kernel, arguments...; dir::AbstractString, threads=1, blocks=1
     values = map(ondevice, (kernel, arguments...))
     source = GPUCompiler.methodinstance(typeof(values[1]), Tuple{map(Core.Typeof, values[2:end])...})
     target = GPUCompiler.PTXCompilerTarget(; cap, ptx, debuginfo=true)
-    job = GPUCompiler.CompilerJob(source, GPUCompiler.CompilerConfig(target, CUDA.CUDACompilerParams(; cap, ptx)))
+    job = GPUCompiler.CompilerJob(source, GPUCompiler.CompilerConfig(target, parameters(cap, ptx)))
 
     # Its numbers start again in each process, so the files are moved to a name that is still free.
     name = string(source.def.name)
@@ -68,7 +75,7 @@ function describe(kernel, arguments...; dir::AbstractString, threads=1, blocks=1
               if !(value isa Type) && sizeof(typeof(value)) != 0]
     described = [field for (index, (value, label)) in enumerate(passed) for field in fields(value, label, index - 1)]
     launch = (; grid=Tuple(blocks), block=Tuple(threads), shared=shmem, file, line, arguments=described)
-    libraries = [pkgdir(package) for package in (CUDA, CUDA.LLVM, GPUCompiler)]
+    libraries = [pkgdir(package) for package in (Device, Device.LLVM, GPUCompiler)]
     path = joinpath(dir, "$stem.launch.json")
     write(path, json((; tilecheckLaunch=1, name, modules=["$stem.unopt.ll"], libraries, launches=[launch])))
     return path

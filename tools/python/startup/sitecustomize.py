@@ -1,46 +1,33 @@
-"""Python reads this as it starts under `tilecheck run` or `lint`. It enables tilecheck once numba.cuda is imported."""
+"""Python reads this as it starts under `tilecheck run` or `lint`. It enables tilecheck once a library needs it."""
 
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, module_from_spec
-from pathlib import Path
+from os.path import dirname
 from types import ModuleType
 
-HERE = Path(__file__).parent
+HERE = dirname(__file__)
+LIBRARIES = {"torch", "triton", "cupy", "cupyx", "cupy_backends", "numba"}
 
 
-def load(spec: ModuleSpec | None, name: str) -> None:
-    if spec and spec.loader:
-        sys.modules[name] = module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[name])
+class Finder:
+    is_enabled = False
 
-
-def enable() -> None:
-    # The copy that belongs to the running tool, whatever else is installed.
-    if "tilecheck" not in sys.modules:
-        load(PathFinder.find_spec("tilecheck", [str(HERE.parent)]), "tilecheck")
-    sys.modules["tilecheck"].enable()
-
-
-class Watcher:
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name != "numba.cuda":
+        if name == "tilecheck":
+            # The copy that belongs to the running tool, whatever else is installed.
+            return PathFinder.find_spec(name, [dirname(HERE)])
+        if name not in LIBRARIES or self.is_enabled:
             return None
-        sys.meta_path.remove(self)
-        spec = find_spec(name)
-        if spec and spec.loader:
-            execute = spec.loader.exec_module
-
-            def execute_and_enable(module: ModuleType) -> None:
-                execute(module)
-                if module.__name__ == name:
-                    enable()
-
-            spec.loader.exec_module = execute_and_enable  # type: ignore[method-assign]
-        return spec
+        self.is_enabled = True
+        import_module("tilecheck").enable()
+        return find_spec(name)
 
 
-sys.meta_path.insert(0, Watcher())
+sys.meta_path.insert(0, Finder())
 # This file hides the environment's own.
-load(PathFinder.find_spec("sitecustomize", [folder for folder in sys.path if Path(folder) != HERE]), "_sitecustomize")
+hidden = PathFinder.find_spec("sitecustomize", [folder for folder in sys.path if folder != HERE])
+if hidden and hidden.loader:
+    hidden.loader.exec_module(sys.modules.setdefault("_sitecustomize", module_from_spec(hidden)))

@@ -1,16 +1,23 @@
-"""Runs Numba kernels and PTX on the CPU, and finds their shared-memory faults. Needs the tilecheck program."""
+"""Runs CUDA kernels on the CPU, and finds their faults. Needs the tilecheck program."""
 
-from .reports import LaunchError, Report, collect
-from .simulator import Module, simulate
+from typing import TYPE_CHECKING, Any
+
+from .device import collect, enable
+from .reports import LaunchError, Report
+
+if TYPE_CHECKING:
+    from .simulator import Module, simulate
 
 __all__ = ["LaunchError", "Module", "Report", "collect", "enable", "load_ipython_extension", "simulate"]
 
 
-def enable() -> None:
-    """From here on, Numba's kernels run on the simulator. Findings go to standard error, or to `collect`."""
-    from .numba_hooks import install
+def __getattr__(name: str) -> Any:
+    """These need NumPy, which a program under `tilecheck run` may not have."""
+    if name not in {"Module", "simulate"}:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from . import simulator
 
-    install()
+    return getattr(simulator, name)
 
 
 def load_ipython_extension(shell: object) -> None:

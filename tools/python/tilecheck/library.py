@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 RAN, REFUSED, STOPPED, FAILED = range(4)
+LOCATE, NOTIFY = ctypes.CFUNCTYPE(c_void_p, POINTER(c_uint64)), ctypes.CFUNCTYPE(None)
 
 
 class Bytes(ctypes.Structure):
@@ -50,8 +51,15 @@ def folders() -> Folders:
 
 
 @cache
+def library_folder() -> Path:
+    if session := os.environ.get("TILECHECK_SESSION"):
+        return Path(session, "libtilecheck.so").readlink().parent
+    return folders().tilecheck / "lib" / "tilecheck"
+
+
+@cache
 def library() -> ctypes.CDLL:
-    api = ctypes.CDLL(str(folders().tilecheck / "lib" / "tilecheck" / "libtilecheck.so"))
+    api = ctypes.CDLL(str(library_folder() / "libtilecheck.so"))
     api.tilecheckLoad.argtypes, api.tilecheckLoad.restype = [c_char_p, c_char_p], c_void_p
     api.tilecheckUnload.argtypes = [c_void_p]
     api.tilecheckLaunch.argtypes = [c_void_p, POINTER(Launch)]

@@ -1,10 +1,7 @@
-"""What launches and `tilecheck lint` found, and where that goes."""
+"""What launches and `tilecheck lint` found."""
 
 import json
 import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -47,30 +44,8 @@ class Report:
         new = [one for one in other.findings if (one["rule"], one["file"], one["line"]) not in known]
         self.findings += new
         self.launches += other.launches
-        if new:
+        new_errors = [message for message in other.errors if message not in self.errors]
+        self.errors += new_errors
+        if new or new_errors:
             self.text += other.text
-        return bool(new)
-
-
-_collectors: list[Report] = []
-_printed = Report()
-
-
-@contextmanager
-def collect() -> Iterator[Report]:
-    """Gathers the findings of the Numba kernels that are launched inside it, which are then not printed."""
-    _collectors.append(Report())
-    try:
-        yield _collectors[-1]
-    finally:
-        _collectors.pop()
-
-
-def deliver(report: Report) -> None:
-    if _collectors:
-        _collectors[-1].add(report)
-    # The tool prints its own report.
-    elif not {"TILECHECK_SESSION", "TILECHECK_DESCRIPTIONS"} & set(os.environ) and _printed.add(
-        Report(report.findings)
-    ):
-        sys.stderr.write(report.text)
+        return bool(new or new_errors)

@@ -6,14 +6,13 @@ import os
 import threading
 import weakref
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
-from .library import FAILED, RAN, Bytes, Launch, library
+from .library import FAILED, Bytes, Launch, library
 from .reports import LaunchError, Report
 
 Extent = int | Sequence[int]
@@ -42,15 +41,6 @@ def bytes_of(argument: Argument) -> bytes:
     return bytes(kinds[type(argument)](argument).tobytes())
 
 
-@dataclass
-class Origin:
-    """Where a launch stands, and the folder of the compiler whose own lines are not the user's."""
-
-    file: str
-    line: int
-    library_folder: str
-
-
 class Module:
     """PTX that is loaded once, and keeps its variables from launch to launch."""
 
@@ -76,37 +66,21 @@ class Module:
         A plain int is an int32 and a plain float a float32; NumPy's scalars have their own types, and bytes are a
         struct. A fault is a finding in the report. Raises LaunchError if the kernel cannot be simulated.
         """
-        return self.run(grid, block, arguments, kernel, shared, cluster, None)[1]
-
-    def run(
-        self,
-        grid: Extent,
-        block: Extent,
-        arguments: Sequence[Argument],
-        kernel: str,
-        shared: int,
-        cluster: Extent,
-        origin: Origin | None,
-    ) -> tuple[bool, Report]:
-        """Also says whether the kernel ran to its end. With an origin, it has not opted in to more than 48 KiB."""
         values = [ctypes.create_string_buffer(raw, len(raw)) for raw in map(bytes_of, arguments)]
         bounds = [byte_bounds(one) for one in arguments if isinstance(one, np.ndarray)]
         launch = Launch(
-            ctypes.sizeof(Launch), kernel.encode(), triple(grid), triple(block), triple(cluster), origin is None, shared
+            ctypes.sizeof(Launch), kernel.encode(), triple(grid), triple(block), triple(cluster), True, shared
         )
         launch.arguments = (Bytes * len(values))(*(Bytes(ctypes.addressof(value), len(value)) for value in values))
         launch.buffers = (Bytes * len(bounds))(*(Bytes(low, high - low) for low, high in bounds))
         launch.argumentCount, launch.bufferCount = len(values), len(bounds)
-        if origin:
-            launch.libraryFolder, launch.file = os.fsencode(origin.library_folder), os.fsencode(origin.file)
-            launch.line = origin.line
         with self._lock:
             status = library().tilecheckLaunch(self._handle, launch)
             found = json.loads(library().tilecheckReportJson(self._handle))
             text = library().tilecheckFindingsText(self._handle).decode(errors="replace")
         if status == FAILED or found["errors"]:
             raise LaunchError("\n".join(found["errors"]))
-        return status == RAN, Report(found["findings"], found["launches"], text)
+        return Report(found["findings"], found["launches"], text)
 
 
 def simulate(

@@ -24,8 +24,15 @@ def type_name(dtype: np.dtype[Any]) -> str:
     return f"{TYPE_PREFIXES[dtype.kind]}{8 * dtype.itemsize}"
 
 
-def typed(value: Any) -> Any:
-    """A plain number gets the type that Triton's own launcher gives it."""
+SCALAR_TYPES = {type_name(np.dtype(code)): np.dtype(code) for code in "?bBhHiIlLefd"} | {"i1": np.dtype(bool)}
+
+
+def typed(value: Any, annotation: str) -> Any:
+    """A number gets the type that its parameter declares, else the one that Triton's own launcher gives it."""
+    if annotation and not isinstance(value, np.ndarray):
+        if annotation not in SCALAR_TYPES:
+            raise TypeError(f"NumPy has no type for Triton's {annotation}")
+        return SCALAR_TYPES[annotation].type(value)
     if isinstance(value, np.ndarray | np.generic):
         return value
     if isinstance(value, bool):
@@ -45,11 +52,11 @@ def launch(kernel: Any, grid: Any, *arguments: Any, capability: int = 90, **name
     signature, constants, hints = {}, {}, {}
     passed: list[Argument] = []
     for index, (parameter, value) in enumerate(zip(kernel.params, bound.arguments.values(), strict=True)):
-        is_one = type(value) is int and value == 1 and not parameter.do_not_specialize
+        is_one = type(value) is int and value == 1 and not parameter.do_not_specialize and not parameter.annotation_type
         if parameter.is_constexpr or value is None or is_one:
             signature[parameter.name], constants[parameter.name] = "constexpr", value
             continue
-        value = typed(value)
+        value = typed(value, parameter.annotation_type)
         is_array = isinstance(value, np.ndarray)
         signature[parameter.name] = "*" * is_array + type_name(value.dtype)
         number = value.ctypes.data if is_array else value if value.dtype.kind in "iu" else 1
