@@ -14,13 +14,17 @@ namespace {
 
 constexpr std::string_view kDefaultArguments = "<>";
 
-bool isInstance(const std::string &pattern) { return pattern.find('<') != std::string::npos; }
+/// "k<#2>" is a name that a report gave, and no C++.
+bool isInstance(const std::string &pattern) {
+  return pattern.find('<') != std::string::npos && pattern.find("<#") == std::string::npos;
+}
 
 bool matches(const std::string &pattern, const std::string &name) {
   return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
 bool selects(const std::string &pattern, const frontend::SourceKernel &kernel) {
+  if (pattern == kernel.fullName) return true;
   // "k<float,2*16>" is told by the compiler, not by its spelling.
   if (isInstance(pattern)) return std::ranges::count(kernel.requestedAs, pattern) != 0;
   return matches(pattern, kernel.name) || matches(pattern, kernel.fullName.substr(0, kernel.fullName.find('<')));

@@ -1,6 +1,7 @@
 #include "tilecheck/project/build.h"
 
 #include "tilecheck/core/arch.h"
+#include "tilecheck/toolchain/process.h"
 
 #include <algorithm>
 
@@ -99,6 +100,10 @@ std::vector<Compilation> Build::compilationsOf(const Path &file, std::span<const
 
   std::vector<Compilation> compilations;
   for (toolchain::CompileOptions &entry : entries) {
+    // That is where the user's own build would find nvcc.
+    if (entry.toolkit.empty() && toolchain::environmentVariable("CUDA_HOME").empty())
+      if (const std::optional<Path> nvcc = toolchain::findProgram("nvcc"))
+        entry.toolkit = weakly_canonical(*nvcc).parent_path().parent_path();
     const toolchain::CompileOptions options = withChoices(std::move(entry), extraFlags);
     const toolchain::Toolkit toolkit = toolkitFor(options);
     std::vector<toolchain::Target> targets = options.targets;

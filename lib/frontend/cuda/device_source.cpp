@@ -1,7 +1,10 @@
 #include "device_source.h"
 
 #include "function_survey.h"
+#include "kernel_reach.h"
+#include "source_place.h"
 #include "tilecheck/core/names.h"
+#include "tilecheck/frontend/edit_points.h"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
@@ -17,6 +20,9 @@ namespace {
 
 using namespace clang;
 
+/// CUTLASS's run to thousands of characters.
+constexpr size_t kLongestName = 160;
+
 bool runsOnDevice(const FunctionDecl &function) {
   return function.hasAttr<CUDADeviceAttr>() || function.hasAttr<CUDAGlobalAttr>();
 }
@@ -28,12 +34,74 @@ std::optional<uint32_t> launchBound(const FunctionDecl &kernel) {
   return threads && threads->isStrictlyPositive() ? std::optional<uint32_t>(threads->getZExtValue()) : std::nullopt;
 }
 
+void readHostCode(ASTContext &context, const ParseRequest &request, Parsed &parsed) {
+  parsed.functions = outlineOf(context, parsed.reading.errors);
+  parsed.unit.launches = findLaunches(context, findArch(request.target));
+  const auto isUsers = [&](const Place &place) { return !isUnderAny(place.file, parsed.unit.libraryFolders); };
+  for (LaunchSite &site : parsed.unit.launches) {
+    const auto own = llvm::find_if(site.callPath, isUsers);
+    if (isUsers(site.place) || own == site.callPath.end()) continue;
+    site.place = *own;
+    site.callPath.erase(site.callPath.begin(), own + 1);
+  }
+}
+
+class HostConsumer : public ASTConsumer {
+public:
+  HostConsumer(const ParseRequest &request, Parsed &parsed) : request(request), parsed(parsed) {}
+
+  bool HandleTopLevelDecl(DeclGroupRef group) override {
+    llvm::for_each(group, emptyKernelTemplates);
+    return true;
+  }
+  void HandleTranslationUnit(ASTContext &context) override {
+    if (!parsed.startsOver()) readHostCode(context, request, parsed);
+  }
+
+private:
+  /// Instantiating their bodies would take most of the time.
+  static void emptyKernelTemplates(Decl *declaration) {
+    if (isa<NamespaceDecl>(declaration))
+      llvm::for_each(cast<DeclContext>(declaration)->noload_decls(), emptyKernelTemplates);
+    FunctionDecl *kernel = isa<FunctionTemplateDecl>(declaration) ? declaration->getAsFunction() : nullptr;
+    if (!kernel || !kernel->hasAttr<CUDAGlobalAttr>() || !kernel->doesThisDeclarationHaveABody()) return;
+    const SourceRange braces = kernel->getBody()->getSourceRange();
+    kernel->setBody(CompoundStmt::Create(kernel->getASTContext(), {}, {}, braces.getBegin(), braces.getEnd()));
+  }
+
+  const ParseRequest &request;
+  Parsed &parsed;
+};
+
+/// Passes errors on, and has its engine forget them, as the code generator would give up the whole module.
+class ForgivingClient : public ForwardingDiagnosticConsumer {
+public:
+  explicit ForgivingClient(CompilerInstance &compiler)
+      : ForwardingDiagnosticConsumer(compiler.getDiagnosticClient()),
+        engine(compiler.getDiagnostics().getDiagnosticIDs(), compiler.getDiagnosticOpts(), this, false) {
+    engine.setSourceManager(&compiler.getSourceManager());
+  }
+
+  void HandleDiagnostic(DiagnosticsEngine::Level level, const Diagnostic &diagnostic) override {
+    ForwardingDiagnosticConsumer::HandleDiagnostic(level, diagnostic);
+    engine.Reset(true);
+  }
+
+  DiagnosticsEngine engine;
+};
+
 /// Clang generates no code after an error, so this holds back every declaration until the end of the file, and then
 /// passes on those that are sound to a generator that has seen no error.
 class DeviceConsumer : public ASTConsumer {
 public:
-  DeviceConsumer(CompilerInstance &compiler, const Arch &arch, std::vector<CompileError> &errors, TranslationUnit &unit)
-      : compiler(compiler), arch(arch), errors(errors), unit(unit) {}
+  DeviceConsumer(CompilerInstance &compiler, const ParseRequest &request, Parsed &parsed)
+      : compiler(compiler), request(request), parsed(parsed), errors(parsed.reading.errors), unit(parsed.unit) {
+    unit.device = std::make_shared<DeviceModule>();
+    unit.device->libdevice = request.toolkit.libdevice();
+    unit.device->capability = findArch(request.target).capability;
+    unit.device->isWholeProgram = !request.options.isRelocatable;
+    unit.device->facts.libraryFolders = unit.libraryFolders;
+  }
 
   bool HandleTopLevelDecl(DeclGroupRef group) override {
     // Generating code goes on reading functions from the precompiled header.
@@ -45,49 +113,61 @@ public:
   void HandleVTable(CXXRecordDecl *record) override { virtualClasses.push_back(record); }
 
   void HandleTranslationUnit(ASTContext &context) override {
+    if (parsed.startsOver()) return;
     // Linking separately was on only so that Clang takes an `extern __shared__` that is no array. It changes names.
     compiler.getLangOpts().GPURelocatableDeviceCode = false;
-    unit.launches = findLaunches(context, arch);
-    for (LaunchSite &site : unit.launches) moveToUsersCall(site);
-    const std::vector<Decl *> sound = soundDeclarations();
+    readHostCode(context, request, parsed);
 
-    DiagnosticsEngine diagnostics(compiler.getDiagnostics().getDiagnosticIDs(), compiler.getDiagnosticOpts(),
-                                  &compiler.getDiagnosticClient(), false);
-    diagnostics.setSourceManager(&context.getSourceManager());
-    generator =
-        CreateLLVMCodeGen(diagnostics, "device", compiler.getVirtualFileSystemPtr(), compiler.getHeaderSearchOpts(),
+    ForgivingClient client(compiler);
+    std::unique_ptr<CodeGenerator> made =
+        CreateLLVMCodeGen(client.engine, "device", compiler.getVirtualFileSystemPtr(), compiler.getHeaderSearchOpts(),
                           compiler.getPreprocessorOpts(), compiler.getCodeGenOpts(), *unit.device->context);
-    generator->Initialize(context);
-    // This keeps the address of a shared variable from counting as a constant. Otherwise `Views v{pool, pool + 64}`
-    // would become a copy of a global, with no assignment to mark.
-    context.CUDAConstantEvalCtx.NoWrongSidedVars = true;
-    for (Decl *declaration : sound) generator->HandleTopLevelDecl(DeclGroupRef(declaration));
-    for (CXXRecordDecl *record : virtualClasses)
-      if (!record->isInvalidDecl()) generator->HandleVTable(record);
-    for (FunctionDecl *kernel : kernels) describeKernel(*kernel);
-    generator->HandleTranslationUnit(context);
+    made->Initialize(context);
+    kernels.remove_if([&](FunctionDecl *kernel) { return isOnlyLibrarys(*kernel, *made); });
+    const std::vector<Decl *> sound = soundDeclarations();
+    generator = std::move(made);
+    generateCode(context, sound);
+
+    ReachFinder finder(*generator->GetModule());
+    for (FunctionDecl *kernel : kernels) describeKernel(*kernel, finder);
     unit.device->module = generator->ReleaseModule();
     generator.reset();
-    std::ranges::stable_sort(unit.kernels, {}, &SourceKernel::place);
+    // This inlines, so it comes after every kernel's IR has been read.
+    std::erase_if(parsed.omissions,
+                  [&](auto &entry) { return !lacksItsWork(unit.kernels[entry.first], entry.second); });
+    if (request.findsEditPoints) unit.editPoints = std::make_shared<EditPoints>(findEditPoints(context, request));
   }
 
 private:
-  /// A function together with all that it may call.
-  struct Reach {
-    std::vector<const VarDecl *> sharedVariables;
-    bool needsChecking = false;
-    std::string error;
-  };
-
   Place place(SourceLocation location) const { return placeOf(location, compiler.getSourceManager()); }
 
   bool isInLibrary(const Place &where) const { return isUnderAny(where.file, unit.libraryFolders); }
 
-  void moveToUsersCall(LaunchSite &site) const {
-    const auto own = llvm::find_if(site.callPath, [&](const Place &call) { return !isInLibrary(call); });
-    if (!isInLibrary(site.place) || own == site.callPath.end()) return;
-    site.place = *own;
-    site.callPath.erase(site.callPath.begin(), own + 1);
+  static GlobalDecl onDevice(FunctionDecl &kernel) { return GlobalDecl(&kernel, KernelReferenceKind::Kernel); }
+
+  /// Whether it is a library's, and no code of the user's leads to it.
+  bool isOnlyLibrarys(FunctionDecl &kernel, CodeGenerator &mangler) const {
+    if (!isInLibrary(place(kernel.getLocation()))) return false;
+    if (kernel.isTemplated() || !kernel.isUsed()) return true;
+    const StringRef symbol = mangler.GetMangledName(onDevice(kernel));
+    return llvm::none_of(unit.launches, [&](const LaunchSite &site) {
+      return site.kernelSymbol == symbol && (!site.isVisible || !isInLibrary(site.place));
+    });
+  }
+
+  void generateCode(ASTContext &context, const std::vector<Decl *> &sound) {
+    // This keeps the address of a shared variable from counting as a constant. Otherwise `Views v{pool, pool + 64}`
+    // would become a copy of a global, with no assignment to mark.
+    context.CUDAConstantEvalCtx.NoWrongSidedVars = true;
+    for (Decl *declaration : sound) {
+      generator->HandleTopLevelDecl(DeclGroupRef(declaration));
+      // A static kernel that nothing launches has no code otherwise.
+      if (auto *kernel = dyn_cast<FunctionDecl>(declaration); kernel && kernels.contains(kernel))
+        generator->GetAddrOfGlobal(onDevice(*kernel), false);
+    }
+    for (CXXRecordDecl *record : virtualClasses)
+      if (!record->isInvalidDecl()) generator->HandleVTable(record);
+    generator->HandleTranslationUnit(context);
   }
 
   /// A library's kernel that calls the user's function object goes by that object's name.
@@ -110,6 +190,7 @@ private:
       return;
     }
     declarations.push_back(&declaration);
+    if (auto *variable = dyn_cast<VarDecl>(&declaration)) restoreShared(*variable);
     FunctionDecl *function = declaration.getAsFunction();
     if (function && function->getIdentifier() && function->getName().starts_with(kRequestPrefix) &&
         function->hasAttr<AnnotateAttr>())
@@ -121,11 +202,9 @@ private:
 
   std::string errorIn(const FunctionDecl &function, const FunctionSurvey &survey) {
     if (errors.empty()) return {};
-    const FunctionDecl *pattern = function.getTemplateInstantiationPattern();
-    const SourceRange range = (pattern ? pattern : &function)->getSourceRange();
-    const Place begin = place(range.getBegin()), end = place(range.getEnd());
+    const ByteRange text = textOf(function);
     for (CompileError &error : errors) {
-      if (error.place < begin || end < error.place || begin.file != end.file) continue;
+      if (!text.contains(error.expansion)) continue;
       error.breaksKernel = true;
       return error.text;
     }
@@ -140,21 +219,49 @@ private:
     return entry->second;
   }
 
-  Reach reachOf(FunctionDecl &root) {
-    Reach reach;
+  /// A function and all that it may call.
+  llvm::SetVector<FunctionDecl *> callTreeOf(FunctionDecl &root) {
     llvm::SetVector<FunctionDecl *> functions;
-    llvm::SetVector<const VarDecl *> variables;
     functions.insert(&root);
-    for (size_t next = 0; next < functions.size() && reach.error.empty(); ++next) {
-      FunctionDecl &function = *functions[next];
-      const FunctionSurvey &survey = surveyOf(function);
-      functions.insert_range(survey.callees);
-      variables.insert_range(survey.sharedVariables);
-      reach.needsChecking |= survey.needsChecking || !survey.sharedVariables.empty();
-      reach.error = errorIn(function, survey);
+    for (size_t next = 0; next < functions.size(); ++next) functions.insert_range(surveyOf(*functions[next]).callees);
+    return functions;
+  }
+
+  std::string errorUnder(FunctionDecl &root) {
+    for (FunctionDecl *function : callTreeOf(root))
+      if (std::string error = errorIn(*function, surveyOf(*function)); !error.empty()) return error;
+    return {};
+  }
+
+  ByteRange textOf(const FunctionDecl &function) const {
+    const FunctionDecl *pattern = function.getTemplateInstantiationPattern();
+    return bytesOf((pattern ? pattern : &function)->getSourceRange(), compiler.getSourceManager());
+  }
+
+  std::vector<ByteRange> omissionsUnder(FunctionDecl &root) {
+    std::vector<ByteRange> all;
+    if (parsed.reading.skipped.empty()) return all;
+    for (FunctionDecl *function : callTreeOf(root)) {
+      const auto [entry, isNew] = omissions.try_emplace(function);
+      if (isNew && !compiler.getSourceManager().isInSystemHeader(function->getLocation()))
+        llvm::copy_if(parsed.reading.skipped, std::back_inserter(entry->second),
+                      [text = textOf(*function)](const ByteRange &skipped) { return text.contains(skipped); });
+      llvm::append_range(all, entry->second);
     }
-    reach.sharedVariables.assign(variables.begin(), variables.end());
-    return reach;
+    return all;
+  }
+
+  /// Whether it does nothing at all, or has lost all its shared memory. In that case, keeps only what declares that.
+  bool lacksItsWork(const SourceKernel &kernel, std::vector<ByteRange> &omitted) {
+    llvm::Function &code = *unit.device->module->getFunction(kernel.symbol);
+    unit.device->flatten(code);
+    if (!doesWork(code)) return true;
+    std::erase_if(omitted, [&](const ByteRange &range) {
+      const OptionalFileEntryRef file = compiler.getFileManager().getOptionalFileRef(range.file);
+      const auto text = file ? compiler.getSourceManager().getMemoryBufferForFileOrNone(*file) : std::nullopt;
+      return !text || !text->getBuffer().slice(range.begin, range.end).contains("__shared__");
+    });
+    return kernel.arrays.empty() && !omitted.empty();
   }
 
   bool isSound(Decl &declaration) {
@@ -164,13 +271,9 @@ private:
     auto *function = dyn_cast<FunctionDecl>(&declaration);
     if (!function) return isa<CXXRecordDecl>(declaration);
     if (!runsOnDevice(*function) || !function->isThisDeclarationADefinition()) return false;
-    if (function->hasAttr<CUDAGlobalAttr>()) {
-      if (!kernels.contains(function)) return false;
-      const Reach reach = reachOf(*function);
-      return reach.error.empty() && reach.needsChecking;
-    }
+    if (function->hasAttr<CUDAGlobalAttr>()) return kernels.contains(function) && errorUnder(*function).empty();
     // Code is generated for the others only if a sound function calls them.
-    return !function->getASTContext().DeclMustBeEmitted(function) || reachOf(*function).error.empty();
+    return !function->getASTContext().DeclMustBeEmitted(function) || errorUnder(*function).empty();
   }
 
   std::vector<Decl *> soundDeclarations() {
@@ -182,7 +285,7 @@ private:
     return sound;
   }
 
-  void describeKernel(FunctionDecl &function) {
+  void describeKernel(FunctionDecl &function, ReachFinder &finder) {
     SourceKernel kernel{.name = function.getNameAsString(), .place = place(function.getLocation())};
     llvm::raw_string_ostream fullName(kernel.fullName);
     function.getNameForDiagnostic(fullName, function.getASTContext().getPrintingPolicy(), true);
@@ -190,39 +293,53 @@ private:
       const auto isInstance = [&](const FunctionDecl *other) {
         return other->getTemplateInstantiationPattern() == &function;
       };
-      if (llvm::any_of(kernels, isInstance) || isInLibrary(kernel.place)) return;
+      if (llvm::any_of(kernels, isInstance)) return;
       kernel.error = errorIn(function, {.hasInvalidCode = function.isInvalidDecl()});
       const FunctionTemplateDecl *pattern = function.getDescribedFunctionTemplate();
       kernel.hasDefaults = pattern && pattern->getTemplateParameters()->getMinRequiredArguments() == 0;
     } else {
-      describeInstance(function, kernel);
+      describeInstance(function, kernel, finder);
     }
     unit.kernels.push_back(std::move(kernel));
   }
 
-  void describeInstance(FunctionDecl &function, SourceKernel &kernel) {
-    if (const FunctionDecl *pattern = function.getTemplateInstantiationPattern())
+  void describeInstance(FunctionDecl &function, SourceKernel &kernel, ReachFinder &finder) {
+    if (const FunctionDecl *pattern = function.getTemplateInstantiationPattern()) {
       kernel.place = place(pattern->getLocation());
+      const unsigned number = ++instanceCounts[function.getQualifiedNameAsString()];
+      if (kernel.fullName.size() > kLongestName)
+        kernel.fullName = fmt::format("{}<#{}>", function.getQualifiedNameAsString(), number);
+    }
     nameAfterFunctor(function, kernel);
     for (FunctionDecl *request : requests)
       if (llvm::is_contained(surveyOf(*request).callees, &function))
         kernel.requestedAs.emplace_back(request->getAttr<AnnotateAttr>()->getAnnotation());
-    const Reach reach = reachOf(function);
-    kernel.error = reach.error;
+    kernel.error = errorUnder(function);
     if (!kernel.error.empty()) return;
-    kernel.needsChecking = reach.needsChecking;
     kernel.maxThreads = launchBound(function);
-    kernel.symbol = generator->GetMangledName(GlobalDecl(&function, KernelReferenceKind::Kernel));
-    for (const VarDecl *variable : reach.sharedVariables) {
-      kernel.arrays.push_back(describeSharedVariable(*variable));
-      kernel.arrays.back().symbol = generator->GetMangledName(variable);
+    kernel.symbol = generator->GetMangledName(onDevice(function));
+    llvm::Function *code = generator->GetModule()->getFunction(kernel.symbol);
+    if (!code || code->isDeclaration()) return;
+
+    const KernelReach reach = finder.reachOf(*code);
+    kernel.needsChecking = reach.needsChecking;
+    for (const llvm::GlobalVariable *global : reach.variables) {
+      const auto *variable = dyn_cast_or_null<VarDecl>(generator->GetDeclForMangledName(global->getName()));
+      if (!variable) continue;
+      if (variable->hasAttr<CUDASharedAttr>()) {
+        kernel.arrays.push_back(describeSharedVariable(*variable));
+        kernel.arrays.back().symbol = global->getName();
+      } else if (isDisguisedShared(*variable)) {
+        kernel.error = fmt::format("the shared variable '{}' has a constructor", variable->getNameAsString());
+      }
     }
-    // A static kernel that nothing launches has no code otherwise.
-    if (kernel.needsChecking) generator->GetAddrOfGlobal(GlobalDecl(&function, KernelReferenceKind::Kernel), false);
+    if (std::vector<ByteRange> omitted = omissionsUnder(function); !reach.hasBarrier && !omitted.empty())
+      parsed.omissions[unit.kernels.size()] = std::move(omitted);
   }
 
   CompilerInstance &compiler;
-  const Arch &arch;
+  const ParseRequest &request;
+  Parsed &parsed;
   std::vector<CompileError> &errors;
   TranslationUnit &unit;
   std::vector<Decl *> declarations;
@@ -230,14 +347,20 @@ private:
   llvm::SetVector<FunctionDecl *> kernels;
   std::vector<FunctionDecl *> requests;
   std::map<FunctionDecl *, FunctionSurvey> surveys;
+  std::map<FunctionDecl *, std::vector<ByteRange>> omissions;
+  std::map<std::string, unsigned> instanceCounts;
   std::unique_ptr<CodeGenerator> generator;
 };
 
 } // namespace
 
-std::unique_ptr<ASTConsumer> makeDeviceConsumer(CompilerInstance &compiler, const Arch &arch,
-                                                std::vector<CompileError> &errors, TranslationUnit &unit) {
-  return std::make_unique<DeviceConsumer>(compiler, arch, errors, unit);
+std::unique_ptr<ASTConsumer> makeDeviceConsumer(CompilerInstance &compiler, const ParseRequest &request,
+                                                Parsed &parsed) {
+  return std::make_unique<DeviceConsumer>(compiler, request, parsed);
+}
+
+std::unique_ptr<ASTConsumer> makeHostConsumer(const ParseRequest &request, Parsed &parsed) {
+  return std::make_unique<HostConsumer>(request, parsed);
 }
 
 } // namespace tilecheck::frontend

@@ -1,29 +1,32 @@
 #pragma once
 
-#include "device_module.h"
-#include "source_place.h"
-
-namespace clang {
-class ASTConsumer;
-class CompilerInstance;
-} // namespace clang
+#include "source_outline.h"
 
 namespace tilecheck::frontend {
 
 /// Starts the name of each function that is added to a file to instantiate a kernel. Its annotation is the request.
 inline constexpr std::string_view kRequestPrefix = "tilecheckInstance";
+/// Where the errors of those functions stand.
+inline constexpr std::string_view kRequestFile = "/--kernel";
 
-struct CompileError {
-  Place place;
-  /// With its place in front.
-  std::string text;
-  /// Set for an error inside a kernel, or in code that one calls.
-  bool breaksKernel = false;
+/// For the indices of kernels that seem to lack their work: the text that conditions leave out of them.
+using Omissions = std::map<size_t, std::vector<ByteRange>>;
+
+/// What one parse of a file gives.
+struct Parsed {
+  TranslationUnit unit;
+  Reading reading;
+  std::vector<FunctionOutline> functions;
+  Omissions omissions;
+  /// Called once the errors are known. If it returns true, the file will be parsed again, and the rest stays empty.
+  std::function<bool()> startsOver;
 };
 
-/// At the end of the file, fills in the unit's kernels, launches and device module, leaving out code that has one of
-/// `errors`. All arguments must outlive the consumer.
-std::unique_ptr<clang::ASTConsumer> makeDeviceConsumer(clang::CompilerInstance &compiler, const Arch &arch,
-                                                       std::vector<CompileError> &errors, TranslationUnit &unit);
+/// At the end of the file, fills in `parsed`, whose unit has its library folders. Leaves out code that has errors.
+/// All arguments must outlive the consumer.
+std::unique_ptr<clang::ASTConsumer> makeDeviceConsumer(clang::CompilerInstance &compiler, const ParseRequest &request,
+                                                       Parsed &parsed);
+/// The same for the launches and the outline alone.
+std::unique_ptr<clang::ASTConsumer> makeHostConsumer(const ParseRequest &request, Parsed &parsed);
 
 } // namespace tilecheck::frontend

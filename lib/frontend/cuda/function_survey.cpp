@@ -1,5 +1,8 @@
 #include "function_survey.h"
 
+#include "source_place.h"
+#include "tilecheck/core/names.h"
+
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
 #include <clang/AST/DeclCXX.h>
@@ -7,6 +10,7 @@
 #include <clang/AST/ExprCXX.h>
 #include <clang/Basic/SourceManager.h>
 #include <fmt/format.h>
+#include <llvm/ADT/SmallPtrSet.h>
 
 namespace tilecheck::frontend {
 namespace {
@@ -39,10 +43,6 @@ ElementType describeElement(QualType type, const ASTContext &context) {
   if (type->isIntegerType()) element.scalar = fmt::format("int{}", 8 * element.bytes);
   if (type->isRealFloatingType()) element.scalar = type.getCanonicalType().getAsString();
   return element;
-}
-
-bool mentionsAny(StringRef text, std::initializer_list<StringRef> words) {
-  return llvm::any_of(words, [&](StringRef word) { return text.contains(word); });
 }
 
 class Surveyor : public DynamicRecursiveASTVisitor {
@@ -91,13 +91,13 @@ public:
     referToDestructor(temporary->getType());
     return true;
   }
-  bool VisitCallExpr(CallExpr *call) override {
-    const auto *method = dyn_cast_or_null<CXXMethodDecl>(call->getDirectCallee());
-    survey.needsChecking |= !call->getDirectCallee() || (method && method->isVirtual());
+  bool VisitCXXNewExpr(CXXNewExpr *allocation) override {
+    refer(allocation->getOperatorNew());
     return true;
   }
-  bool VisitGCCAsmStmt(GCCAsmStmt *assembly) override {
-    survey.needsChecking |= mentionsAny(assembly->getAsmString(), {"shared", "bar", "trap", "matrix", "call", "wgmma"});
+  bool VisitCXXDeleteExpr(CXXDeleteExpr *deletion) override {
+    refer(deletion->getOperatorDelete());
+    if (!deletion->getDestroyedType().isNull()) referToDestructor(deletion->getDestroyedType());
     return true;
   }
   bool VisitReturnStmt(ReturnStmt *statement) override {
@@ -106,9 +106,7 @@ public:
   }
 
   bool VisitVarDecl(VarDecl *variable) override {
-    // The parser disguised this one, as Clang would have refused its constructor.
-    if (const auto *note = variable->getAttr<AnnotateAttr>(); note && note->getAnnotation() == "tilecheck-shared")
-      variable->addAttr(CUDASharedAttr::CreateImplicit(context));
+    restoreShared(*variable);
     if (!variable->hasLocalStorage() || isa<ParmVarDecl>(variable) || variable->isImplicit()) return true;
     const QualType type = variable->getType();
     if (type.isNull() || variable->isInvalidDecl()) return true;
@@ -116,6 +114,9 @@ public:
     if (isInLibrary(*variable)) return true;
     if (type->isPointerType() || type->isReferenceType())
       annotate(*variable, VariableKind::LocalPointer, type->getPointeeType());
+    const ConstantArrayType *array = context.getAsConstantArrayType(type);
+    if (array && array->getElementType()->isPointerType())
+      annotate(*variable, VariableKind::LocalPointers, array->getElementType()->getPointeeType());
     if (type->isRecordType())
       facts.objects.push_back(
           {variable->getNameAsString(), place(variable->getLocation()), place(variable->getEndLoc())});
@@ -138,11 +139,24 @@ public:
     return true;
   }
 
+  /// A destructor also runs those of its members and bases, and a constructor names every virtual function.
+  void referToImplicitCallees(const CXXMethodDecl &method) {
+    const CXXRecordDecl *record = method.getParent();
+    if (isa<CXXDestructorDecl>(method)) {
+      for (const FieldDecl *field : record->fields()) referToDestructor(field->getType());
+      for (const CXXBaseSpecifier &base : record->bases()) referToDestructor(base.getType());
+    }
+    if (isa<CXXConstructorDecl>(method) && record->isPolymorphic())
+      for (CXXMethodDecl *other : record->methods())
+        if (other->isVirtual() && other->hasAttr<CUDADeviceAttr>()) refer(other);
+  }
+
 private:
   Place place(SourceLocation location) const { return placeOf(location, context.getSourceManager()); }
 
   bool isInLibrary(const Decl &declaration) const {
-    return context.getSourceManager().isInSystemHeader(declaration.getLocation());
+    return context.getSourceManager().isInSystemHeader(declaration.getLocation()) ||
+           isUnderAny(place(declaration.getLocation()).file, facts.libraryFolders);
   }
 
   Expr *unary(UnaryOperatorKind kind, Expr *operand, QualType type) const {
@@ -157,20 +171,13 @@ private:
 
   void refer(ValueDecl *declaration) {
     if (!declaration) return;
-    if (auto *function = dyn_cast<FunctionDecl>(declaration)) referToFunction(*function);
+    if (FunctionDecl *function = declaration->getAsFunction(); function && function->getDefinition())
+      survey.callees.push_back(function->getDefinition());
     if (auto *field = dyn_cast<FieldDecl>(declaration)) referToField(*field);
-    if (const auto *variable = dyn_cast<VarDecl>(declaration); variable && variable->hasAttr<CUDASharedAttr>())
-      survey.sharedVariables.push_back(variable);
-  }
-
-  void referToFunction(FunctionDecl &function) {
-    if (FunctionDecl *definition = function.getDefinition()) {
-      survey.callees.push_back(definition);
-      return;
-    }
-    const std::string name = function.getNameAsString();
-    const bool isProvided = function.getBuiltinID() != 0 || name.starts_with("__nv_") || name == "vprintf";
-    survey.needsChecking |= !isProvided || mentionsAny(name, {"syncthreads", "bar", "trap", "shared"});
+    // A table of functions.
+    auto *variable = dyn_cast<VarDecl>(declaration);
+    if (variable && variable->isFileVarDecl() && variable->hasAttr<CUDADeviceAttr>() && tables.insert(variable).second)
+      TraverseStmt(variable->getInit());
   }
 
   void referToField(FieldDecl &field) {
@@ -189,12 +196,13 @@ private:
     declaration.addAttr(AnnotateAttr::CreateImplicit(context, text, nullptr, 0));
     facts.variables.push_back({kind, declaration.getNameAsString(), describeElement(type, context),
                                sizeOf(type, context), extentsOf(type, context), isInLibrary(declaration)});
-    if (declaration.getType()->isPointerType())
+    if (declaration.getType()->isPointerType() || kind == VariableKind::LocalPointers)
       facts.variables.back().extents.insert(facts.variables.back().extents.begin(), 0);
   }
 
   ASTContext &context;
   SourceFacts &facts;
+  llvm::SmallPtrSet<const VarDecl *, 4> tables;
 };
 
 } // namespace
@@ -204,8 +212,18 @@ FunctionSurvey surveyFunction(FunctionDecl &function, SourceFacts &facts) {
   surveyor.survey.hasInvalidCode = function.isInvalidDecl();
   if (auto *constructor = dyn_cast<CXXConstructorDecl>(&function))
     for (CXXCtorInitializer *initializer : constructor->inits()) surveyor.TraverseStmt(initializer->getInit());
+  if (const auto *method = dyn_cast<CXXMethodDecl>(&function)) surveyor.referToImplicitCallees(*method);
   surveyor.TraverseStmt(function.getBody());
   return std::move(surveyor.survey);
+}
+
+bool isDisguisedShared(const VarDecl &variable) {
+  const auto *note = variable.getAttr<AnnotateAttr>();
+  return note && note->getAnnotation() == "tilecheck-shared";
+}
+
+void restoreShared(VarDecl &variable) {
+  if (isDisguisedShared(variable)) variable.addAttr(CUDASharedAttr::CreateImplicit(variable.getASTContext()));
 }
 
 SharedArray describeSharedVariable(const VarDecl &variable) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device_source.h"
+#include "device_module.h"
 
 namespace clang {
 class ASTContext;
@@ -13,9 +13,6 @@ namespace tilecheck::frontend {
 /// What a function's body holds.
 struct FunctionSurvey {
   std::vector<clang::FunctionDecl *> callees;
-  std::vector<const clang::VarDecl *> sharedVariables;
-  /// A barrier, a trap, or code that cannot be seen into.
-  bool needsChecking = false;
   /// Clang kept a part of it that it could not make sense of.
   bool hasInvalidCode = false;
 };
@@ -23,6 +20,11 @@ struct FunctionSurvey {
 /// Surveys a definition and adds to `facts`. It also edits the syntax tree, so that the IR keeps the names of pointers
 /// and members, and the alignment of the type that a pointer is cast to.
 FunctionSurvey surveyFunction(clang::FunctionDecl &function, SourceFacts &facts);
+
+/// Whether its `__shared__` was hidden from Clang, which would have refused its constructor.
+bool isDisguisedShared(const clang::VarDecl &variable);
+/// Makes such a variable shared again.
+void restoreShared(clang::VarDecl &variable);
 
 /// Without its symbol.
 SharedArray describeSharedVariable(const clang::VarDecl &variable);

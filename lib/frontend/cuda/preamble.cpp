@@ -1,89 +1,101 @@
 #include "preamble.h"
 
+#include "builtin_headers.h"
+#include "tilecheck/core/error.h"
+#include "tilecheck/toolchain/includes.h"
+#include "user_text.h"
+
+#include <clang/Basic/Version.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <fstream>
 
 namespace tilecheck::frontend {
 namespace {
 
-/// Each combination makes a header of its own, so this lists only what is both slow and common.
-constexpr std::string_view kSlowHeaders[] = {"<cooperative_groups.h>", "<cooperative_groups/reduce.h>", "<cuda_bf16.h>",
-                                             "<cuda_fp16.h>", "<cuda/ptx>"};
+using toolchain::Path;
 
-void skipSpaceAndComments(std::string_view &text) {
-  const auto skipPast = [&](std::string_view end) {
-    text.remove_prefix(std::min(text.find(end, 2), text.size() - end.size()) + end.size());
-  };
-  while (true) {
-    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n\xef\xbb\xbf"), text.size()));
-    if (text.starts_with("//"))
-      skipPast("\n");
-    else if (text.starts_with("/*"))
-      skipPast("*/");
-    else
-      return;
-  }
+/// Each holds those before it and takes seconds, so each is a layer that files share whatever else they include.
+struct TorchLayer {
+  std::string_view header;
+  /// Headers that include it, and no later layer.
+  std::array<std::string_view, 2> includers;
+};
+constexpr TorchLayer kTorchLayers[] = {
+    {"ATen/ATen.h", {"torch/types.h", "torch/python.h"}}, {"torch/all.h", {"torch/torch.h"}}, {"torch/extension.h"}};
+
+bool isThere(const Path &path) {
+  std::error_code absent;
+  return exists(path, absent);
 }
 
-/// Follows the headers beside a file too, up to the first that might define a macro for later ones.
-bool listLeadingIncludes(std::string_view source, const toolchain::Path &folder, std::vector<std::string> &included,
-                         unsigned depth) {
-  constexpr std::string_view kDirective = "#include ", kOnce = "#pragma once";
-  constexpr unsigned kMaxDepth = 2;
-  for (skipSpaceAndComments(source); source.starts_with(kDirective) || source.starts_with(kOnce);
-       skipSpaceAndComments(source)) {
-    if (source.starts_with(kOnce)) {
-      source.remove_prefix(kOnce.size());
-      continue;
-    }
-    source.remove_prefix(kDirective.size());
-    const size_t end = source.find_first_of(">\"\n", 1);
-    if (end == std::string_view::npos) return false;
-    const std::string_view name = source.substr(0, end + 1);
-    source.remove_prefix(name.size());
-    if (name.starts_with('<')) {
-      included.emplace_back(name);
-      continue;
-    }
-    const toolchain::Path header = folder / name.substr(1, name.size() - 2);
-    std::error_code absent;
-    if (depth == kMaxDepth || !is_regular_file(header, absent) ||
-        !listLeadingIncludes(toolchain::readFile(header), header.parent_path(), included, depth + 1))
+/// `stamps` stand for the state of what `source` includes. Throws Error if there is no cache.
+bool addLayer(Compiler &compiler, const std::string &source, const std::string &stamps) {
+  const std::string key = fmt::format("{} {} {} {} {}", compiler.headerArguments, compiler.precompiled.string(),
+                                      toolchain::stampOf(compiler.precompiled), source, stamps);
+  const Path path = toolchain::cacheFolder("headers") / (toolchain::digest(key) + ".pch");
+  // Clang would crash on a damaged one, so a file beside it is named for how it was left.
+  const auto seal = [&] { return fmt::format("{}.{}", path.string(), toolchain::stampOf(path)); };
+  if (!isThere(seal())) {
+    // Other jobs wait for it, rather than build it too.
+    const toolchain::FileLock lock(path.string() + ".lock");
+    if (!isThere(seal()) && !(compiler.precompile(source, path) && isThere(path) && std::ofstream(seal())))
       return false;
   }
-  return std::ranges::none_of(std::array{"define", "undef", "include"},
-                              [&](std::string_view word) { return source.find(word) != std::string_view::npos; });
+  compiler.precompiled = path;
+  return true;
+}
+
+std::string stampsOfBase(const Compiler &compiler) {
+  std::string stamps = clang::getClangFullVersion() + toolchain::searchPathVariables() +
+                       toolchain::stampOf(compiler.request.toolkit.root / "include/cuda_runtime.h");
+  for (const BuiltinHeader &header : builtinHeaders()) stamps += header.text;
+  return stamps;
+}
+
+/// System headers would mix the toolkit's CCCL with the one that the user's files get.
+bool bringsOwnCccl(const ParseRequest &request) {
+  const auto holdsCccl = [&](const Path &folder) {
+    const bool isInstalled = isThere(folder / "../cuda_runtime_api.h") || isThere(folder / "cuda_runtime_api.h") ||
+                             isThere(folder / "ATen/Functions.h");
+    return !isInstalled && (isThere(folder / "cub/cub.cuh") || isThere(folder / "thrust/version.h") ||
+                            isThere(folder / "cuda/std/version"));
+  };
+  return std::ranges::any_of(request.options.includeFolders, holdsCccl) ||
+         std::ranges::any_of(request.options.systemIncludeFolders, holdsCccl);
 }
 
 } // namespace
 
-toolchain::CompileOptions headerOptions(const toolchain::CompileOptions &options) {
-  toolchain::CompileOptions kept{.standard = options.standard};
-  for (const auto &macro : options.macros)
-    for (const std::string_view prefix : {"_", "CUDA_", "CCCL_", "LIBCUDACXX_", "NDEBUG"})
-      if (macro.text.starts_with(prefix)) kept.macros.push_back(macro);
-  return kept;
-}
+void usePrecompiledHeaders(Compiler &compiler) try {
+  if (!addLayer(compiler, "", stampsOfBase(compiler)) || bringsOwnCccl(compiler.request)) return;
+  std::map<std::string, std::string> includes = findSystemIncludes(compiler);
 
-std::string leadingToolkitIncludes(std::string_view source, const toolchain::Path &folder) {
-  std::vector<std::string> included;
-  listLeadingIncludes(source, folder, included, 0);
-  std::string lines;
-  for (const std::string_view header : kSlowHeaders)
-    if (std::ranges::count(included, header) != 0) lines.append("#include ").append(header).append("\n");
-  return lines;
-}
+  std::span<const TorchLayer> layers;
+  std::string torchStamp;
+  for (const TorchLayer &layer : kTorchLayers)
+    for (const std::string_view name : {layer.header, layer.includers[0], layer.includers[1]}) {
+      const auto found = includes.find(std::string(name));
+      // A stand-in is no file.
+      if (found == includes.end() || !isThere(found->second)) continue;
+      layers = {kTorchLayers, &layer + 1};
+      const std::string &path = found->second;
+      torchStamp = toolchain::stampOf(path.substr(0, path.rfind(name)) +
+                                      (name.starts_with("ATen/") ? "" : "../../../../") + "ATen/Config.h");
+      if (name == layer.header) includes.erase(found);
+    }
+  for (const TorchLayer &layer : layers)
+    if (!addLayer(compiler, fmt::format("#include <{}>\n", layer.header), torchStamp)) return;
 
-std::string_view commonStandardIncludes() {
-  return "#include <algorithm>\n#include <array>\n#include <chrono>\n#include <cmath>\n#include <cstdio>\n"
-         "#include <cstdlib>\n#include <cstring>\n#include <fstream>\n#include <functional>\n#include <iomanip>\n"
-         "#include <iostream>\n#include <map>\n#include <memory>\n#include <numeric>\n#include <random>\n"
-         "#include <sstream>\n#include <string>\n#include <unordered_map>\n#include <vector>\n";
-}
-
-bool mayBeNameClash(std::string_view message) {
-  return std::ranges::any_of(std::array{"ambiguous", "conflict", "differ", "redefinition", "overloaded",
-                                        "cannot overload", "follows non-static", "exception specification"},
-                             [&](std::string_view word) { return message.find(word) != std::string_view::npos; });
+  std::string source, stamps;
+  for (const auto &[name, path] : includes) {
+    source += fmt::format("#include <{}>\n", name);
+    stamps += toolchain::stampOf(path);
+  }
+  if (!source.empty()) addLayer(compiler, source, stamps);
+} catch (const Error &) {
+  return;
 }
 
 } // namespace tilecheck::frontend

@@ -1,6 +1,7 @@
 tilecheck_library(frontend_mark
   SOURCES
     device_module.cpp
+    kernel_reach.cpp
     lowering.cpp
     marking.cpp
     module_copy.cpp

@@ -17,6 +17,7 @@
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Transforms/Scalar.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/CallPromotionUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
 
@@ -27,7 +28,7 @@ using namespace llvm;
 
 /// `void tc.copy(ptr to, ptr from, i32 bytes, i32 width)`: a copy that SROA must not split into scalars.
 constexpr const char *kCopyFunction = "tc.copy";
-constexpr unsigned kLargestVectorCopy = 64, kMaxInliningRounds = 3;
+constexpr unsigned kLargestVectorCopy = 64, kMaxInliningRounds = 3, kMaxPointerTargets = 16;
 
 CallInst *callMarker(IRBuilder<> &builder, const char *name, Type *result, ArrayRef<Value *> arguments) {
   SmallVector<Type *> types;
@@ -79,7 +80,25 @@ void markStoresTo(Value &pointerVariable, uint32_t fact) {
   }
 }
 
-void replaceAnnotation(IntrinsicInst &annotation, const SourceFacts &facts) {
+/// Each element of an array of pointers is a variable of its own, named by its subscript where that is constant.
+void markStoresToElements(Value &element, std::optional<int64_t> offset, uint32_t array, SourceFacts &facts) {
+  if (any_of(element.users(), IsaPred<StoreInst>)) {
+    SourceFacts::Variable variable = facts.variables[array];
+    variable.name += "[" + (offset ? std::to_string(*offset / int64_t{sizeof(uint64_t)}) : "") + "]";
+    markStoresTo(element, facts.variables.size());
+    facts.variables.push_back(std::move(variable));
+  }
+  for (User *user : element.users()) {
+    auto *step = dyn_cast<GetElementPtrInst>(user);
+    if (!step) continue;
+    APInt bytes(64, 0);
+    const bool isConstant = offset && step->accumulateConstantOffset(step->getDataLayout(), bytes);
+    markStoresToElements(*step, isConstant ? std::optional(*offset + bytes.getSExtValue()) : std::nullopt, array,
+                         facts);
+  }
+}
+
+void replaceAnnotation(IntrinsicInst &annotation, SourceFacts &facts) {
   Value *address = annotation.getArgOperand(0);
   StringRef text = constantString(annotation.getArgOperand(1));
   uint32_t fact = 0;
@@ -87,6 +106,7 @@ void replaceAnnotation(IntrinsicInst &annotation, const SourceFacts &facts) {
     IRBuilder<> builder(&annotation);
     switch (facts.variables[fact].kind) {
     case SourceFacts::Variable::Kind::LocalPointer: markStoresTo(*address, fact); break;
+    case SourceFacts::Variable::Kind::LocalPointers: markStoresToElements(*address, 0, fact, facts); break;
     case SourceFacts::Variable::Kind::MemberPointer: markStoresTo(annotation, fact); break;
     case SourceFacts::Variable::Kind::MemberArray:
       if (address->getType() == builder.getPtrTy())
@@ -129,7 +149,7 @@ void expandVectorCopy(CallInst &copy) {
   copy.eraseFromParent();
 }
 
-void insertMarkers(Function &function, const SourceFacts &facts) {
+void insertMarkers(Function &function, SourceFacts &facts) {
   markDeclarations(function);
   for (Instruction *instruction : snapshot(function)) {
     if (auto *copy = dyn_cast<MemCpyInst>(instruction)) {
@@ -225,11 +245,26 @@ void linkLibdevice(Module &module, const toolchain::Path &path) {
     throw tilecheck::Error("cannot link '{}'", path.string());
 }
 
-void addReferences(Value *value, SetVector<GlobalValue *> &globals) {
-  if (auto *global = dyn_cast<GlobalValue>(value))
-    globals.insert(global);
-  else if (auto *constant = dyn_cast<Constant>(value))
-    for (Value *operand : constant->operands()) addReferences(operand, globals);
+/// Writes each operand that nvcc's constraint "C" stood for into the instruction's text.
+void insertTextOperands(CallInst &call) {
+  const auto *assembly = dyn_cast<InlineAsm>(call.getCalledOperand());
+  if (!assembly || !assembly->getConstraintString().contains('X')) return;
+  std::string text = assembly->getAsmString().str();
+  unsigned number = 0, argument = 0;
+  for (const InlineAsm::ConstraintInfo &constraint : assembly->ParseConstraints()) {
+    const std::string name = "$" + std::to_string(number++);
+    if (!constraint.hasArg()) continue;
+    Use &operand = call.getArgOperandUse(argument++);
+    StringRef value;
+    if (!is_contained(constraint.Codes, "X") || !operand->getType()->isPointerTy() ||
+        !getConstantStringInfo(operand->stripPointerCasts(), value))
+      continue;
+    for (size_t at = text.size(); at != 0 && (at = text.rfind(name, at - 1)) != std::string::npos;)
+      if (!isDigit(text[at + name.size()])) text.replace(at, name.size(), value);
+    operand.set(Constant::getNullValue(operand->getType()));
+  }
+  call.setCalledOperand(
+      InlineAsm::get(call.getFunctionType(), text, assembly->getConstraintString(), assembly->hasSideEffects()));
 }
 
 } // namespace
@@ -238,6 +273,8 @@ DeviceModule::DeviceModule() : context(std::make_unique<LLVMContext>()) { contex
 DeviceModule::~DeviceModule() = default;
 
 void DeviceModule::prepare() {
+  for (Function &function : *module)
+    if (isWholeProgram && mayBeCalledThroughPointer(function)) pointedTo.push_back(&function);
   linkLibdevice(*module, libdevice);
   answerReflection(*module, capability);
   std::vector<Constant *> shared;
@@ -270,7 +307,29 @@ void DeviceModule::flatten(Function &function) {
   for (unsigned round = 0; round < kMaxInliningRounds && (inlineCalls(function) || round == 0); ++round)
     promoteLocals(function);
   straighten(function);
+  for (Instruction &instruction : instructions(function))
+    if (auto *call = dyn_cast<CallInst>(&instruction)) insertTextOperands(*call);
   flattened.insert(&function);
+}
+
+// A trial cannot know a pointer that the host passes. It takes the last function that this can be.
+void DeviceModule::resolveCallsThroughPointers(Function &function) {
+  bool changed = false;
+  for (Instruction *instruction : snapshot(function)) {
+    auto *call = dyn_cast<CallInst>(instruction);
+    if (!call || !call->isIndirectCall()) continue;
+    std::vector<Function *> targets;
+    copy_if(pointedTo, std::back_inserter(targets),
+            [&](const Function *target) { return target->getFunctionType() == call->getFunctionType(); });
+    if (targets.empty() || targets.size() > kMaxPointerTargets) continue;
+    for (Function *target : drop_end(targets)) promoteCallWithIfThenElse(*call, target);
+    promoteCall(*call, targets.back());
+    changed = true;
+  }
+  if (!changed) return;
+  inlineCalls(function);
+  promoteLocals(function);
+  straighten(function);
 }
 
 std::unique_ptr<Module> DeviceModule::extract(const SourceKernel &kernel) {
@@ -285,6 +344,7 @@ std::unique_ptr<Module> DeviceModule::extract(const SourceKernel &kernel) {
     auto *function = dyn_cast<Function>(global);
     if (!function) continue;
     flatten(*function);
+    resolveCallsThroughPointers(*function);
     for (Instruction &instruction : instructions(*function))
       for (Value *operand : instruction.operands()) addReferences(operand, needed);
   }

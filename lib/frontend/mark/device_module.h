@@ -14,9 +14,10 @@ namespace tilecheck::frontend {
 
 /// What the syntax tree knows and the IR does not.
 struct SourceFacts {
-  /// A local pointer, or a member that is a pointer or an array. The IR has its index as an annotation.
+  /// A local pointer, a local array of them, or a member that is a pointer or an array. The IR has its index as an
+  /// annotation.
   struct Variable {
-    enum class Kind { LocalPointer, MemberPointer, MemberArray };
+    enum class Kind { LocalPointer, LocalPointers, MemberPointer, MemberArray };
 
     Kind kind = Kind::LocalPointer;
     std::string name;
@@ -33,6 +34,8 @@ struct SourceFacts {
     Place begin, end;
   };
 
+  /// As TranslationUnit::libraryFolders.
+  std::vector<std::string> libraryFolders;
   std::vector<Variable> variables;
   std::vector<Object> objects;
   /// Where each `return;` stands.
@@ -71,13 +74,17 @@ public:
   SourceFacts facts;
   toolchain::Path libdevice;
   unsigned capability = 0;
+  /// No other file's code is linked in, so a pointer to a function points to one of the module's.
+  bool isWholeProgram = false;
 
 private:
   void prepare();
   bool inlineCalls(llvm::Function &function);
+  void resolveCallsThroughPointers(llvm::Function &function);
 
   bool isPrepared = false;
   std::set<llvm::Function *> started, flattened;
+  std::vector<llvm::Function *> pointedTo;
 };
 
 /// Absolute and without dots, so that places from the syntax tree and from the IR compare equal.

@@ -226,6 +226,10 @@ private:
   /// Marks the subscripts that lead to `address`. Arithmetic on a pointer ends the search: it may undo them, or walk
   /// the whole array. True if they start at a member.
   bool markSubscripts(Instruction &access, Value *address) {
+    // A dynamic buffer may be cast to a struct that ends in a flexible `T data[1]`.
+    const bool mayBeFlexible = any_of(rootsOf(address), [](const Value *root) {
+      return !isSharedVariable(root) || cast<GlobalVariable>(root)->isDeclaration();
+    });
     std::vector<Subscript> subscripts;
     size_t named = 0;
     bool startsAtMember = false;
@@ -246,8 +250,6 @@ private:
       }
       address = sameAddress(address);
     }
-    // A dynamic buffer may be cast to a struct that ends in a flexible `T data[1]`.
-    const bool mayBeFlexible = any_of(kernel.arrays, [](const SharedArray &array) { return array.isDynamic; });
     for (Subscript &subscript : reverse(subscripts))
       if (subscript.marker.extent > 1 || !mayBeFlexible)
         addMarker(access, std::move(subscript.marker), subscript.index);
@@ -270,6 +272,8 @@ private:
     auto *member = cast<CallInst>(roots.front());
     if (!dominators.dominates(member, &access)) return;
     const SourceFacts::Variable &variable = facts.variables[constantArgument(*member, 1)];
+    // libcu++ steps from one member to the next on purpose.
+    if (variable.isInLibrary) return;
     IRBuilder<> builder(&access);
     addMarker(access,
               {.kind = Marker::Kind::Member,
@@ -315,7 +319,6 @@ void listArrays(const SourceKernel &source, MarkedKernel &kernel) {
     if (!isSharedVariable(&variable)) continue;
     const auto known = std::ranges::find(source.arrays, variable.getName().str(), &SharedArray::symbol);
     const uint64_t bytes = kernel.module->getDataLayout().getTypeAllocSize(variable.getValueType());
-    // The survey does not follow calls through pointers.
     const SharedArray array = known != source.arrays.end() ? *known
                                                            : SharedArray{.name = sourceName(variable.getName()),
                                                                          .symbol = variable.getName().str(),

@@ -2,6 +2,7 @@
 
 #include "device_module.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InlineAsm.h>
@@ -73,6 +74,19 @@ inline bool mayBeShared(llvm::Value *address) {
       return argument->getParent()->getCallingConv() != llvm::CallingConv::PTX_Kernel;
     return isSharedVariable(root) || !llvm::isa<llvm::AllocaInst, llvm::Constant>(root);
   });
+}
+
+/// Adds the functions and variables that a constant names.
+inline void addReferences(llvm::Value *value, llvm::SetVector<llvm::GlobalValue *> &globals) {
+  if (auto *global = llvm::dyn_cast<llvm::GlobalValue>(value))
+    globals.insert(global);
+  else if (auto *constant = llvm::dyn_cast<llvm::Constant>(value))
+    for (llvm::Value *operand : constant->operands()) addReferences(operand, globals);
+}
+
+inline bool mayBeCalledThroughPointer(const llvm::Function &function) {
+  return !function.isDeclaration() && function.getCallingConv() != llvm::CallingConv::PTX_Kernel &&
+         function.hasAddressTaken(nullptr, false, true, true);
 }
 
 /// Removes a marker that returns its first argument.

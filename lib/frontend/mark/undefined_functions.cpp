@@ -60,6 +60,15 @@ Value *loadData(IRBuilder<> &builder, Type *type) {
   return builder.CreateLoad(type, result, true);
 }
 
+/// The code generator would drop the loads that only this call uses.
+void keepOperands(CallInst &call) {
+  BasicBlock &entry = call.getFunction()->getEntryBlock();
+  for (Value *operand : call.args())
+    if (isa<Instruction>(operand))
+      IRBuilder<>(&call).CreateStore(operand, IRBuilder<>(&entry, entry.begin()).CreateAlloca(operand->getType()),
+                                     true);
+}
+
 } // namespace
 
 std::vector<std::string> standInForUndefined(Module &module) {
@@ -70,6 +79,7 @@ std::vector<std::string> standInForUndefined(Module &module) {
       const std::string name = call ? describeUndefined(*call) : "";
       if (name.empty() && (!call || !usesTexture(*call))) continue;
       if (!name.empty() && !is_contained(names, name)) names.push_back(name);
+      keepOperands(*call);
       IRBuilder<> builder(call);
       if (!call->getType()->isVoidTy()) call->replaceAllUsesWith(loadData(builder, call->getType()));
       call->eraseFromParent();
