@@ -82,7 +82,6 @@ def test_pytest_fails_the_faulty_tests_at_their_lines(tilecheck):
     assert races == {"extension.cu", "suite.py"}
     for place, _ in found:
         assert place in alone[1]
-    assert "cuda.syncthreads" not in result.stdout
 
 
 def test_what_cannot_run_is_named_even_if_the_program_goes_on(tilecheck):

@@ -37,10 +37,10 @@ void properties() {
 /// NVRTC's machine code runs by the PTX that it was made from.
 void compileAtRunTime(int *values) {
   nvrtcProgram program;
-  const char *options[] = {"-arch=sm_52", "-Wno-deprecated-gpu-targets"};
+  const char *options[] = {"-arch=sm_52"};
   size_t bytes = 0;
   OK(nvrtcCreateProgram(&program, R"(extern "C" __global__ void set(int *x) { *x = 9; })", "set.cu", 0, 0, 0));
-  OK(nvrtcCompileProgram(program, 2, options));
+  OK(nvrtcCompileProgram(program, 1, options));
   OK(nvrtcGetCUBINSize(program, &bytes));
   std::string cubin(bytes, 0);
   OK(nvrtcGetCUBIN(program, cubin.data()));

@@ -29,6 +29,7 @@ for dtype in [torch.float32, torch.float16, torch.bfloat16]:
     a = torch.randn(6, 6).to(dtype)
     for function in [
         lambda t: t.t() @ t + 1,
+        lambda t: t % 3 + 5 % t.long().abs().add(1) + t.int().fmod(1.5),
         lambda t: t.softmax(1, torch.float32),
         lambda t: t[t > 0].sort().values.cumsum(0),
         lambda t: t.clone()[::2].mul_(3),

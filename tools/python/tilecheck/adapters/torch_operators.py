@@ -19,7 +19,7 @@ from ..library import library
 CPU = torch.device("cpu")
 # Their CUDA forms launch no kernel. Views do not either.
 KEPT = {"empty", "empty_strided", "resize_", "set_", "record_stream", "is_set_to", "is_pinned", "_pin_memory"}
-KEPT |= {"_local_scalar_dense", "_efficientzerotensor", "_fused_sdp_choice"}
+KEPT |= {"_local_scalar_dense", "_efficientzerotensor", "_fused_sdp_choice", "_use_cudnn_ctc_loss"}
 # They have one form for all devices, which launches kernels without going through the dispatcher again.
 SHARED = ["aten::copy_", "aten::convolution", "aten::_convolution"]
 NARROW_FLOATS = (torch.float16, torch.bfloat16)
@@ -40,6 +40,12 @@ def each(function: Callable[[Any], Any], value: Any) -> Any:
 
 def is_on_device(value: object) -> bool:
     return isinstance(value, torch.Tensor) and value.is_cuda
+
+
+def as_tensor(number: complex, partner: Any) -> Any:
+    """It gives a result the type that the number would."""
+    exact = torch.tensor(number, dtype={float: torch.float64, complex: torch.complex128}.get(type(number)), device=CPU)
+    return exact.to(torch.result_type(partner, number))
 
 
 class Call:
@@ -89,7 +95,7 @@ class Call:
         for tensor, original in self.copies:
             if original.shape != tensor.shape:
                 original.resize_(tensor.shape)
-                original.as_strided_(tensor.shape, tensor.stride())
+                original.as_strided_(tensor.shape, torch.empty_like(tensor).stride())
             Call().view(original).copy_(tensor)
 
     def to_device(self, value: Any) -> Any:
@@ -166,8 +172,17 @@ class Operator:
         arguments = self.operator._schema.arguments
         return {one.name: (bool(one.alias_info and one.alias_info.is_write), one.is_out) for one in arguments}
 
+    @cached_property
+    def tensors_only(self) -> set[str]:
+        """The arguments for which the dispatcher may hand out a number that it would not take back."""
+        if torch._C._should_allow_numbers_as_tensors(self.name):
+            return set()
+        return {one.name for one in self.operator._schema.arguments if "Tensor" in str(one.type)}
+
     def run(self, call: Call, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
         def convert(name: str, value: Any) -> Any:
+            if isinstance(value, int | float | complex) and name in self.tensors_only:
+                return as_tensor(value, next(filter(torch.is_tensor, arguments)))
             return each(lambda item: call.to_host(item, *self.roles[name]), value)
 
         result = self.cpu_form(*map(convert, self.roles, arguments), **{key: convert(key, named[key]) for key in named})
