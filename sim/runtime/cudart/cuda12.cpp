@@ -17,7 +17,7 @@ struct Difference {
   /// In CUDA 13's structure: where the member before it ends, and where the one after it starts.
   size_t after, before;
   /// None where only the padding differs.
-  cudaDeviceAttr attribute;
+  std::optional<cudaDeviceAttr> attribute;
   /// That of the members which follow.
   size_t alignment = sizeof(int);
 };
@@ -73,8 +73,8 @@ cudaError_t cuda12_cudaGetDeviceProperties_v2(std::byte *result, int ordinal) {
   for (const auto &[after, before, attribute, alignment] : kDifferences) {
     std::memcpy(result + written, source + read, after - read);
     written += after - read;
-    if (attribute != cudaDeviceAttr{}) {
-      cudaDeviceGetAttribute(reinterpret_cast<int *>(result + written), attribute, ordinal);
+    if (attribute) {
+      cudaDeviceGetAttribute(reinterpret_cast<int *>(result + written), *attribute, ordinal);
       written += sizeof(int);
     }
     written = alignUp(written, alignment);

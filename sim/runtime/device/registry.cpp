@@ -71,7 +71,9 @@ unsigned Registry::preferredCapability() const {
     for (const DeviceObject &object : readFatBinary(module.fatBinary))
       for (const PtxImage &image : object.ptx) capabilities.push_back(image.capability);
   }
-  return capabilities.empty() ? defaultArch().capability : tilecheck::preferredCapability(capabilities);
+  if (capabilities.empty()) return defaultArch().capability;
+  // CUDA 12 builds for sm_52 by default.
+  return std::max(tilecheck::preferredCapability(capabilities), allArchs().front().capability);
 }
 
 void Registry::reset() {

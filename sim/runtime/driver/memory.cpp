@@ -2,8 +2,6 @@
 #include "driver.h"
 #include "transfers.h"
 
-#include <cstring>
-
 using namespace tilecheck;
 using namespace tilecheck::cuda;
 
@@ -15,7 +13,7 @@ exec::Region regionAt(Device &device, CUdeviceptr address, cudaError_t code) {
   return *region;
 }
 
-template <class T> void store(void *result, T value) { std::memcpy(result, &value, sizeof value); }
+template <class T> void store(void *result, T value) { *static_cast<T *>(result) = value; }
 
 /// All are zero for memory that CUDA does not know.
 void readAttribute(Device &device, const cudaPointerAttributes &pointer, CUpointer_attribute attribute, void *result) {

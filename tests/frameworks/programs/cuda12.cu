@@ -31,6 +31,7 @@ void properties() {
     EXPECT(member, value);
     EXPECT(value > 0, true);
   }
+  EXPECT(device.major >= 7, true);
   EXPECT(all.guard, 42);
 }
 

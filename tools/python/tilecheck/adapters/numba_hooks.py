@@ -76,6 +76,14 @@ def find_device_runtime(codegen: Any) -> None:
     codegen.get_cudalib = get_cudalib
 
 
+def bind_driver(driver: Any) -> None:
+    driver.config.CUDA_DRIVER = str(library_folder() / "libcuda.so.1")
+    driver.driver.__init__()
+    # Releases from before CUDA 13 take any function's _v2 for the same function, and these two have a new parameter.
+    if bound := vars(driver.driver).get("lib"):
+        bound.cuCtxGetDevice_v2, bound.cuCtxSynchronize_v2 = bound.cuCtxGetDevice, bound.cuCtxSynchronize
+
+
 def install(cuda: Any) -> None:
     if numba.config.ENABLE_CUDASIM:
         raise RuntimeError("tilecheck takes the place of Numba's own simulator: unset NUMBA_ENABLE_CUDASIM")
@@ -88,8 +96,7 @@ def install(cuda: Any) -> None:
     # Numba needs NVVM, and prefers that of its own environment.
     os.environ.setdefault("CUDA_HOME", str(folders().cuda))
     find_device_runtime(codegen)
-    driver.config.CUDA_DRIVER = str(library_folder() / "libcuda.so.1")
-    driver.driver.__init__()
+    bind_driver(driver)
     # Advice for a real GPU.
     driver.config.CUDA_LOW_OCCUPANCY_WARNINGS = driver.config.CUDA_WARN_ON_IMPLICIT_COPY = False
     cudaimpl._get_unique_smem_id = name_shared_array
