@@ -91,8 +91,8 @@ Path build(const CheckingCommand &command, const SimulationOptions &options, Com
   create_symlink(standInFolder() / ("libcublas.so." + major), folder / "libcublas.so");
   create_symlink(standInFolder() / "libcuda.so.1", folder / "libcuda.so");
   // The stand-ins find their own library when they are loaded, in a place where the linker does not look.
-  whole.linkFlags.insert(whole.linkFlags.begin(),
-                         {"-L" + folder.string(), "-lcudart", "-lcuda", "-lcublas", "-Xlinker=--allow-shlib-undefined"});
+  whole.linkFlags.insert(whole.linkFlags.begin(), {"-L" + folder.string(), "-lcudart", "-lcuda", "-lcublas",
+                                                   "-Xlinker=--allow-shlib-undefined"});
   return nvcc.link(inputs, whole, folder, Path(options.sources.front()).stem());
 }
 
