@@ -14,7 +14,8 @@ void attachToPython(toolchain::Process &process) {
 std::string describeLaunchesOf(const toolchain::Path &script, std::span<const std::string> arguments,
                                const std::string &target, const toolchain::Path &folder) {
   const char *python = toolchain::findProgram("python") ? "python" : "python3";
-  toolchain::Process process{.arguments = {python, script}, .environment = {{"TILECHECK_DESCRIPTIONS", folder}, {"TILECHECK_ARCH", target}}};
+  toolchain::Process process{.arguments = {python, script},
+                             .environment = {{"TILECHECK_DESCRIPTIONS", folder}, {"TILECHECK_ARCH", target}}};
   process.arguments.insert(process.arguments.end(), arguments.begin(), arguments.end());
   attachToPython(process);
   const toolchain::Ending ending = toolchain::runCaptured(process);
