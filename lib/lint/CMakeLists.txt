@@ -7,8 +7,10 @@ tilecheck_library(lint
     kernel_check.cpp
     kernel_selection.cpp
     layout.cpp
+    linking.cpp
     lint.cpp
     merge.cpp
+    name_index.cpp
     site_check.cpp
     site_plans.cpp
     verdict.cpp

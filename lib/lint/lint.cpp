@@ -3,6 +3,7 @@
 #include "fixing.h"
 #include "kernel_check.h"
 #include "kernel_selection.h"
+#include "linking.h"
 #include "result_cache.h"
 #include "tilecheck/core/error.h"
 #include "tilecheck/core/texts.h"
@@ -65,12 +66,16 @@ Report lintFile(const frontend::ParseRequest &request, const LintOptions &option
   return checkUnit(parseSelected(request, options), request, options);
 }
 
-Report lint(std::span<const frontend::ParseRequest> files, const LintOptions &options) {
+Report lint(std::span<const frontend::ParseRequest> given, const LintOptions &options) {
   Report report;
+  std::vector<frontend::ParseRequest> files = link(given, options);
   std::vector<Report> parts = lintAll(files, options);
   if (options.appliesFixes) {
     report = applyFixesTo(files, parts, options);
-    if (!report.notices.empty() || !report.errors.empty()) parts = lintAll(files, options);
+    if (!report.notices.empty() || !report.errors.empty()) {
+      files = link(given, options);
+      parts = lintAll(files, options);
+    }
   }
   if (options.suggestsFixes) suggestFixesFor(files, parts, options);
   for (Report &part : parts) report.append(std::move(part));

@@ -35,14 +35,14 @@ std::string spell(const LaunchSite &site, bool showsConditions) {
   if (!site.isVisible) return "unseen";
   std::vector<std::string> arguments;
   for (const frontend::ArgumentField &field : site.arguments) {
-    if (field.kind != frontend::ArgumentField::Kind::Pointer)
+    if (!field.variable.empty())
+      arguments.push_back(field.name + " = " + spell(field.value));
+    else if (field.kind != frontend::ArgumentField::Kind::Pointer)
       arguments.push_back(spell(field.value));
     else if (field.value.is(0))
       arguments.emplace_back("null");
   }
   std::string rest;
-  for (const frontend::ArgumentField &field : site.constants)
-    rest += fmt::format(" {} = {}", field.name, spell(field.value));
   std::vector<std::string> conditions;
   for (const Term &condition : site.conditions) conditions.push_back(spell(condition));
   if (showsConditions)

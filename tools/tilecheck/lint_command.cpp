@@ -65,7 +65,10 @@ protected:
     };
     if (!shard.empty()) report.shard = parseShard(shard);
     std::vector<frontend::ParseRequest> files = requests(rest, report);
-    if (report.shard) files = shareOf(std::move(files), *report.shard);
+    if (report.shard) {
+      options.neighbours = std::move(files);
+      files = shareOf(options.neighbours, *report.shard);
+    }
     if (!files.empty()) report.append(analysis::lint(files, options));
     return 0;
   }

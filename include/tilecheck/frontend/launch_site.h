@@ -9,6 +9,8 @@ class ASTContext;
 
 namespace tilecheck::frontend {
 
+struct OtherFiles;
+
 /// One scalar of a kernel's parameters: a whole parameter, or a member or element of a struct.
 struct ArgumentField {
   enum class Kind { Integer, Float, Pointer };
@@ -22,8 +24,10 @@ struct ArgumentField {
   symbolic::Term value;
   /// It is only guessed to be a pointer.
   bool mayBeInteger = false;
-  /// Only in LaunchSite::constants: the mangled name of the variable that `offset` is counted in.
+  /// An integer that the host puts in a `__constant__` variable becomes one more parameter of the marked kernel. For
+  /// that: the variable's mangled name, and the integer's offset in it.
   std::string variable;
+  uint32_t variableOffset = 0;
 };
 
 /// Each 32 bits wide.
@@ -47,8 +51,6 @@ struct LaunchSite {
   symbolic::Term optInBytes;
   /// In the order of their bytes.
   std::vector<ArgumentField> arguments;
-  /// The integers that the host is known to have put in the kernel's `__constant__` variables.
-  std::vector<ArgumentField> constants;
   /// Truth values that all hold whenever the launch happens.
   std::vector<symbolic::Term> conditions;
 
@@ -59,7 +61,6 @@ struct LaunchSite {
     visit(dynamicBytes);
     visit(optInBytes);
     for (ArgumentField &field : arguments) visit(field.value);
-    for (ArgumentField &field : constants) visit(field.value);
   }
   std::vector<symbolic::Term> values() const {
     std::vector<symbolic::Term> all;
@@ -74,6 +75,8 @@ LaunchSite invisibleSite(std::string kernelSymbol, Place kernel);
 /// Evaluates the host code of a parsed file without executing any of it, in a bounded number of steps.
 /// Every kernel that the file defines or instantiates gets at least one site. It gets an invisible one if it has no
 /// launch here, or may have one that could not be followed. The order is the same on every call.
-std::vector<LaunchSite> findLaunches(clang::ASTContext &context, const Arch &arch);
+std::vector<LaunchSite> findLaunches(clang::ASTContext &context, const Arch &arch, const OtherFiles *others);
+/// The text of the file's FileSummary.
+std::string summarizeHostCode(clang::ASTContext &context, const Arch &arch, const OtherFiles &others);
 
 } // namespace tilecheck::frontend

@@ -27,6 +27,10 @@ struct ParseRequest {
   /// Those that other requests check with the same file and options. The unit is empty if one of them has the same text
   /// and the same limits.
   std::vector<toolchain::Target> otherTargets;
+  /// What other files know about this one's host code; may be null.
+  std::shared_ptr<const OtherFiles> otherFiles;
+  /// The files that define the device functions which this one only declares.
+  std::vector<ParseRequest> deviceFiles;
   bool findsEditPoints = false;
 };
 
@@ -66,6 +70,8 @@ struct TranslationUnit {
   /// In the order of the source. Those of libraries are listed only if the user's code leads to them.
   std::vector<SourceKernel> kernels;
   std::vector<LaunchSite> launches;
+  /// Only for OtherFiles::wantsSummary.
+  std::string summary;
   /// Why the file does not compile, and what was skipped to get past missing headers.
   std::vector<std::string> errors, notices;
   /// As the user's files spell them. A stand-in may have been read in place of one.

@@ -15,6 +15,8 @@ struct LintOptions {
   std::vector<std::string> kernels;
   LaunchOverrides overrides;
   std::vector<GivenLaunch> launches;
+  /// Files that are not checked, but whose calls and launches count: those of the other shards.
+  std::vector<frontend::ParseRequest> neighbours;
   /// The work allowed for each kernel of the source, in simulated warp instructions.
   uint64_t kernelBudget = kDefaultKernelBudget;
   /// For one parse, and for one kernel. The budget keeps results repeatable; this only ends a hang.

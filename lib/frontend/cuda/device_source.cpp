@@ -5,6 +5,7 @@
 #include "source_place.h"
 #include "tilecheck/core/names.h"
 #include "tilecheck/frontend/edit_points.h"
+#include "tilecheck/frontend/other_files.h"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
@@ -36,7 +37,11 @@ std::optional<uint32_t> launchBound(const FunctionDecl &kernel) {
 
 void readHostCode(ASTContext &context, const ParseRequest &request, Parsed &parsed) {
   parsed.functions = outlineOf(context, parsed.reading.errors);
-  parsed.unit.launches = findLaunches(context, findArch(request.target));
+  if (request.otherFiles && request.otherFiles->wantsSummary) {
+    parsed.unit.summary = summarizeHostCode(context, findArch(request.target), *request.otherFiles);
+    return;
+  }
+  parsed.unit.launches = findLaunches(context, findArch(request.target), request.otherFiles.get());
   const auto isUsers = [&](const Place &place) { return !isUnderAny(place.file, parsed.unit.libraryFolders); };
   for (LaunchSite &site : parsed.unit.launches) {
     const auto own = llvm::find_if(site.callPath, isUsers);
@@ -130,6 +135,7 @@ public:
 
     ReachFinder finder(*generator->GetModule());
     for (FunctionDecl *kernel : kernels) describeKernel(*kernel, finder);
+    listSharedVariables();
     unit.device->module = generator->ReleaseModule();
     generator.reset();
     // This inlines, so it comes after every kernel's IR has been read.
@@ -168,6 +174,14 @@ private:
     for (CXXRecordDecl *record : virtualClasses)
       if (!record->isInvalidDecl()) generator->HandleVTable(record);
     generator->HandleTranslationUnit(context);
+  }
+
+  void listSharedVariables() {
+    for (const llvm::GlobalVariable &global : generator->GetModule()->globals()) {
+      const auto *variable = dyn_cast_or_null<VarDecl>(generator->GetDeclForMangledName(global.getName()));
+      if (variable && variable->hasAttr<CUDASharedAttr>())
+        unit.device->facts.arrays.emplace_back(describeSharedVariable(*variable)).symbol = global.getName();
+    }
   }
 
   /// A library's kernel that calls the user's function object goes by that object's name.

@@ -1,9 +1,11 @@
 #include "compile_errors.h"
+#include "device_linking.h"
 #include "nvcc_dialect.h"
 #include "preamble.h"
 #include "targets.h"
 #include "tilecheck/core/names.h"
 #include "tilecheck/core/texts.h"
+#include "tilecheck/frontend/other_files.h"
 
 #include <clang/AST/ASTConsumer.h>
 #include <fmt/ranges.h>
@@ -73,6 +75,17 @@ void addHostCode(Compiler &compiler, Parsed &device) {
   }
 }
 
+void addDeviceFiles(const ParseRequest &request, TranslationUnit &unit) {
+  std::vector<std::shared_ptr<DeviceModule>> modules;
+  for (ParseRequest other : request.deviceFiles) {
+    other.editedFiles = request.editedFiles;
+    TranslationUnit parsed = parse(other);
+    unit.inputs.merge(parsed.inputs);
+    modules.push_back(std::move(parsed.device));
+  }
+  if (!modules.empty()) linkDeviceCode(*unit.device, modules);
+}
+
 } // namespace
 
 std::string keyOf(const ParseRequest &request) {
@@ -86,6 +99,8 @@ std::string keyOf(const ParseRequest &request) {
     for (const toolchain::Target &target : *targets) key += fmt::format(" {}/{}", target.architecture, target.gpu);
   }
   for (const toolchain::Path &folder : toolchain::findPyTorchFolders()) key += '\n' + folder.string();
+  if (request.otherFiles) key += '\n' + toText(*request.otherFiles);
+  for (const ParseRequest &other : request.deviceFiles) key += '\n' + keyOf(other);
   return key;
 }
 
@@ -94,6 +109,11 @@ TranslationUnit parse(const ParseRequest &request) {
   if (repeatsOtherTarget(compiler)) return {.inputs = compiler.inputs, .libraryFolders = compiler.libraryFolders};
   if (!request.instantiations.empty()) compiler.textOf(compiler.file) += instantiationCode(request.instantiations);
   usePrecompiledHeaders(compiler);
+  if (request.otherFiles && request.otherFiles->wantsSummary) {
+    TranslationUnit unit = parseFor("", compiler).unit;
+    unit.inputs = std::move(compiler.inputs);
+    return unit;
+  }
 
   Parsed parsed = parseFor(compiler.architecture, compiler);
   if (parsed.reading.usesArchitecture && hostTextDiffers(compiler, parsed.functions)) addHostCode(compiler, parsed);
@@ -102,6 +122,7 @@ TranslationUnit parse(const ParseRequest &request) {
   reportErrors(parsed.reading, parsed.functions, compiler, unit);
   std::ranges::stable_sort(unit.kernels, {}, &SourceKernel::place);
   unit.inputs = std::move(compiler.inputs);
+  addDeviceFiles(request, unit);
   return std::move(unit);
 }
 

@@ -6,10 +6,12 @@ tilecheck_library(frontend_host
     cuda_runtime.cpp
     destructors.cpp
     device_properties.cpp
+    encoding.cpp
     expressions.cpp
     facts.cpp
     find_launches.cpp
     floats.cpp
+    foreign_calls.cpp
     launches.cpp
     loops.cpp
     memory.cpp

@@ -24,18 +24,6 @@ bool hasInvariants(const CXXRecordDecl *record) {
   return record && record->hasDefinition() && (record->hasPrivateFields() || record->hasProtectedFields());
 }
 
-/// A tensor, or an optional one.
-bool holdsTensor(QualType type) {
-  const auto *instance = dyn_cast_or_null<ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl());
-  return isTensor(instance && instance->getName() == "optional" ? instance->getTemplateArgs()[0].getAsType() : type);
-}
-
-/// Such a function can do nothing but compute, as `at::ceil_div` does.
-bool takesNumbers(const FunctionDecl *function) {
-  return !isa<CXXMethodDecl>(function) && function->getReturnType()->isIntegerType() && !function->param_empty() &&
-         llvm::all_of(function->parameters(), [](const ParmVarDecl *one) { return one->getType()->isIntegerType(); });
-}
-
 /// The call operator behind the plain function that a lambda converts to.
 const FunctionDecl *lambdaBehind(const CXXMethodDecl *invoker) {
   const CXXMethodDecl *callOperator = invoker->getParent()->getLambdaCallOperator();
@@ -75,14 +63,25 @@ Term Interpreter::makeParameter(const ParmVarDecl *parameter, Origin origin) {
   return address;
 }
 
-uint64_t Interpreter::run(const FunctionDecl *entry, Origin origin) {
-  const size_t firstSite = found.sites.size();
-  isWholeProgram = entry->isMain();
+void Interpreter::begin(bool isProgramStart) {
+  isWholeProgram = isProgramStart;
   frames.emplace_back();
   optIns = memory.allocate(Memory::Kind::Hidden);
   environment = memory.allocate(Memory::Kind::Hidden, Origin::Input);
-  createGlobals(isWholeProgram);
+  createGlobals(isProgramStart);
+}
 
+std::vector<Place> Interpreter::callPath() const {
+  std::vector<Place> path;
+  for (const Frame &caller : llvm::reverse(frames))
+    if (caller.callSite.isValid()) path.push_back(program.placeOf(caller.callSite));
+  llvm::append_range(path, outerCallPath);
+  return path;
+}
+
+uint64_t Interpreter::run(const FunctionDecl *entry, Origin origin, const LaunchSite *caller) {
+  const size_t firstSite = found.sites.size();
+  begin(entry->isMain());
   const FunctionDecl *definition = entry->getDefinition();
   const auto *method = dyn_cast<CXXMethodDecl>(entry);
   const bool isSelfFree = method && method->getParent()->isAggregate();
@@ -91,8 +90,11 @@ uint64_t Interpreter::run(const FunctionDecl *entry, Origin origin) {
             .destination = temporary()};
   if (method && method->isImplicitObjectMemberFunction())
     memory.setPointee(call.self, program.aliasTypeOf(method->getFunctionObjectParameterType()));
-  for (const ParmVarDecl *parameter : definition->parameters())
-    call.arguments.push_back(makeParameter(parameter, origin));
+  if (caller)
+    receiveCall(*caller, call);
+  else
+    for (const ParmVarDecl *parameter : definition->parameters())
+      call.arguments.push_back(makeParameter(parameter, origin));
   // A kernel's address may be returned or left in a global, for a launch elsewhere.
   if (const Term result = follow(call, definition); !isWholeProgram) {
     if (result) memory.escape(result);
@@ -208,8 +210,8 @@ bool Interpreter::shouldFollow(const FunctionDecl *definition) const {
   const StringRef className = classNameOf(definition);
   if (isText(className) || className == "vector" || className == "unique_ptr" || className == "allocator") return false;
   const auto *space = dyn_cast<NamespaceDecl>(definition->getEnclosingNamespaceContext());
-  return definition->isConstexpr() || takesNumbers(definition) || nameOf(space) == "__gnu_cxx" ||
-         isAnyOf(nameOf(definition), {"swap", "exchange"}) ||
+  return definition->isConstexpr() || (takesNumbers(definition) && !definition->param_empty()) ||
+         nameOf(space) == "__gnu_cxx" || isAnyOf(nameOf(definition), {"swap", "exchange"}) ||
          isAnyOf(className, {"array", "pair", "tuple", "_Tuple_impl"}) ||
          (!space && !nameOf(definition).starts_with("cuda"));
 }
@@ -251,6 +253,11 @@ void Interpreter::initializeMembers(const CXXConstructorDecl *constructor) {
       initialize(self + program.context.getFieldOffset(inner) / 8, inner->getType(), value, program.labelOf(inner));
     } else {
       memory.escape(evaluate(value));
+      // A bit-field or a virtual base, whose bytes may have been cleared before.
+      if (field)
+        memory.forget(self + program.offsetOf(field), program.sizeOf(field->getType()));
+      else
+        memory.forget(self);
     }
   }
 }

@@ -53,11 +53,13 @@ StringRef enumeratorOf(QualType type, const Term &value) {
 Term Interpreter::optInAddressOf(const FunctionDecl *kernel) {
   const auto [slot, isNew] = optInSlots.try_emplace(kernel, optInSlots.size());
   Term address = optIns + 8 * slot->second;
-  if (isNew && (isWholeProgram || !program.mayOptIn(kernel))) memory.preset(address, constant(64, UINT64_MAX));
+  if (isNew && (isWholeProgram ? !program.isOptedInElsewhere(kernel) : !program.mayOptIn(kernel)))
+    memory.preset(address, constant(64, UINT64_MAX));
   return address;
 }
 
 Term Interpreter::setAttribute(const Call &call) {
+  found.usesTarget = true;
   Term status = unknown(call.expression);
   const auto kernels = alternativesOf(call.arguments[0], kMaxKernelChoices);
   if (!kernels || !call.arguments[1].value() ||
@@ -86,6 +88,7 @@ Term Interpreter::setAttribute(const Call &call) {
 }
 
 void Interpreter::describeOccupancy(const Call &call, StringRef name) {
+  found.usesTarget = true;
   const auto answer = [&](size_t argument, uint64_t least, uint64_t most, std::optional<uint64_t> typical) {
     const Term received = memory.load(call.arguments[argument], 4, kProperty);
     SymbolInfo label = received.op() == Op::Symbol ? received.info() : kProperty;
@@ -197,6 +200,7 @@ Term Interpreter::callCuda(const Call &call, StringRef name) {
 }
 
 void Interpreter::describeDevice(const Term &result, QualType type, std::optional<StringRef> attribute) {
+  found.usesTarget = true;
   for (const DeviceProperty &property : devicePropertiesOf(arch)) {
     const FieldDecl *field = attribute ? nullptr : fieldNamed(type, property.member);
     if (attribute ? property.attribute.empty() || *attribute != StringRef(property.attribute) : !field) continue;

@@ -6,6 +6,7 @@
 #include "program.h"
 
 #include <clang/AST/StmtCXX.h>
+#include <llvm/ADT/StringMap.h>
 
 #include <deque>
 
@@ -24,7 +25,7 @@ inline constexpr size_t kMaxKernelChoices = 256;
 
 /// What the runs from all of a file's entry functions find together.
 struct Discoveries {
-  /// Each with its kernel; LaunchSite::kernelSymbol is not filled in.
+  /// Each with its kernel, or with the other file's function that it calls. LaunchSite::kernelSymbol is not filled in.
   std::vector<std::pair<const clang::FunctionDecl *, LaunchSite>> sites;
   /// The functions whose bodies were followed.
   llvm::DenseSet<const clang::Decl *> followed;
@@ -33,6 +34,8 @@ struct Discoveries {
   /// The kernels whose addresses are keys of a map. They are exposed too if a kernel that is not known is launched.
   llvm::SetVector<const clang::FunctionDecl *> keys;
   bool launchesUnknownKernel = false;
+  /// Whether anything was answered from the architecture.
+  bool usesTarget = false;
 };
 
 /// Follows the host code from one entry function along all its paths at once, with symbols for what it cannot know.
@@ -43,8 +46,12 @@ public:
   Interpreter(Program &program, const Arch &arch, Discoveries &found, uint64_t stepBudget)
       : program(program), arch(arch), found(found), stepLimit(stepBudget) {}
 
-  /// `origin` is that of the function's parameters. Returns the steps taken.
-  uint64_t run(const clang::FunctionDecl *entry, Origin origin);
+  /// The function's arguments are those of `caller`, a call in another file, or else symbols of the given origin.
+  /// Returns the steps taken.
+  uint64_t run(const clang::FunctionDecl *entry, Origin origin, const LaunchSite *caller = nullptr);
+  /// The symbols of a function's parameters, and then its result or a constant's value as a term of just those.
+  /// Empty if it is no such term.
+  std::vector<Term> formulaOf(const clang::ValueDecl *declaration);
 
 private:
   /// Paths that wait for the evaluation to arrive at their target.
@@ -212,6 +219,8 @@ private:
   void executeCountedTrip(const Loop &loop, std::span<const Counter> counters, const Term &test, bool isExact);
 
   // calls.cpp
+  void begin(bool isProgramStart);
+  std::vector<Place> callPath() const;
   Term makeParameter(const clang::ParmVarDecl *parameter, Origin origin);
   Term evaluateCall(const clang::CallExpr *expression, const Term &destination);
   Term callThroughPointer(Call call, const Term &pointer);
@@ -221,6 +230,16 @@ private:
   Term follow(const Call &call, const clang::FunctionDecl *definition);
   void bindCaptures(const clang::CXXMethodDecl *callOperator);
   void initializeMembers(const clang::CXXConstructorDecl *constructor);
+
+  // foreign_calls.cpp
+  void recordCall(const Call &call);
+  void passArgument(LaunchSite &call, const std::string &name, const Term &value, clang::QualType type);
+  /// Gives the entry function's call the arguments and the conditions of one that another file recorded.
+  void receiveCall(const LaunchSite &foreign, Call &call);
+  Term receiveArgument(const llvm::StringMap<Term> &passed, const std::string &name, clang::QualType type,
+                       const SymbolInfo &label);
+  /// What another file defines a constant or a function's result to be; else empty.
+  Term importedValue(const clang::ValueDecl *declaration, std::span<const Term> arguments);
 
   // unknown_code.cpp
   Term callUnknown(const Call &call);
@@ -264,6 +283,8 @@ private:
   Tensor &tensorOf(const Term &handle);
   /// What `ask` gives for the tensor that the handle holds, on whichever path.
   Term ofTensor(const Term &handle, llvm::function_ref<Term(Tensor &)> ask);
+  /// The addresses of all that is kept of a tensor's shape and strides.
+  std::vector<Term> extentsOf(const Term &handle);
   void forgetShape(const Term &tensorAddress);
 
   // cuda_runtime.cpp
@@ -299,6 +320,8 @@ private:
   Facts facts;
   Floats floats;
   std::deque<Frame> frames;
+  /// The calls in other files that lead to the entry function.
+  std::vector<Place> outerCallPath;
   uint64_t &steps = memory.steps;
   uint64_t stepLimit;
   /// Loops are unrolled up to this step.

@@ -102,8 +102,7 @@ LaunchSite Interpreter::siteAt(const Expr *launch, const Term &grid, const Term 
     site.block[axis] = memory.load(block + 4 * axis, 4, blockLabels[axis]);
     site.cluster[axis] = constant(32, 1);
   }
-  for (const Frame &caller : llvm::reverse(frames))
-    if (caller.callSite.isValid()) site.callPath.push_back(program.placeOf(caller.callSite));
+  site.callPath = callPath();
   return site;
 }
 
@@ -118,13 +117,12 @@ std::vector<ArgumentField> Interpreter::constantsOf(const FunctionDecl *kernel) 
       SymbolInfo label = member.label;
       label.name = variable->getNameAsString() + member.path;
       const Term value = loadScalar(address + member.offset, member.type, label);
-      if (value.op() == Op::Symbol && value.info().origin == Origin::Untracked && value.info().name == label.name)
-        continue;
       fields.push_back({.name = label.name,
-                        .offset = uint32_t(member.offset),
+                        .parameter = kernel->getNumParams(),
                         .bytes = member.type.bytes,
                         .value = value,
-                        .variable = program.symbolOf(variable)});
+                        .variable = program.symbolOf(variable),
+                        .variableOffset = uint32_t(member.offset)});
     }
   }
   return fields;
@@ -159,7 +157,8 @@ void Interpreter::recordLaunch(const LaunchSite &site, const Term &kernel, const
           if (value && member.type.isPointer()) memory.lend(value);
           return value;
         });
-    if (program.hasDeviceConstants && !isDeferred && !program.capturesStreams) launch.constants = constantsOf(function);
+    if (program.hasDeviceConstants && !isDeferred && !program.capturesStreams)
+      llvm::append_range(launch.arguments, constantsOf(function));
   }
   memory.forgetLent();
 }

@@ -216,6 +216,8 @@ void Interpreter::createGlobals(bool isProgramStart) {
     const Term address = addresses[global] = memory.allocate();
     const bool isOnDevice = global->getMostRecentDecl()->hasAttr<CUDADeviceAttr>() && !isConstant(global);
     if (isOnDevice) memory.lend(address);
+    if (const Term value = definition ? Term() : importedValue(global, {}))
+      memory.store(address, value, program.labelOf(global));
     const bool mayChange = isOnDevice || isDeviceConstant(global) ||
                            (!isConstant(global) && (program.isWritten(global) || global->isExternallyVisible()));
     (mayChange ? changeableGlobals : fixedGlobals).push_back(address);

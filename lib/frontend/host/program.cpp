@@ -115,9 +115,14 @@ bool isDeviceConstant(const VarDecl *variable) {
   return variable->getMostRecentDecl()->hasAttr<CUDAConstantAttr>() && !isConstant(variable);
 }
 
-Program::Program(ASTContext &context) : context(context), mangler(context.createMangleContext()) {
+Program::Program(ASTContext &context, const OtherFiles &others)
+    : context(context), others(others), mangler(context.createMangleContext()) {
   // Without loading: a precompiled header holds only libraries.
   for (const Decl *declaration : context.getTranslationUnitDecl()->noload_decls()) scan(declaration);
+  for (const FunctionDecl *kernel : kernels)
+    if (!kernel->hasBody() || (!others.optIns.empty() && others.optIns.contains(symbolOf(kernel))))
+      optedInElsewhere.insert(kernel);
+  if (others.wantsSummary) launchers = {foreignFunctions.begin(), foreignFunctions.end()};
   addUsersOf(launchers);
   addUsersOf(optInSetters);
   addUsersOf(globalUsers);
@@ -171,10 +176,13 @@ void Program::addFunction(const FunctionDecl *function) {
   const FunctionDecl *definition = nullptr;
   if (!function->hasBody(definition) && !isLibrary(function) && !isKernel(function) && !function->isDefaulted())
     globalUsers.insert(function);
+  if (!definition && !isLibrary(function) && !function->isInvalidDecl() &&
+      others.foreignNames.contains(nameOf(function).str()))
+    foreignFunctions.insert(function);
   if (!definition || !definition->hasBody() || isLibrary(definition)) return;
   const bool isOnDevice =
       isKernel(function) || (definition->hasAttr<CUDADeviceAttr>() && !definition->hasAttr<CUDAHostAttr>());
-  if (!isOnDevice) hostFunctions.insert(function);
+  if (!isKernel(function)) (isOnDevice ? deviceFunctions : hostFunctions).insert(function);
   addUses(function, definition->getBody(), isOnDevice);
   if (const auto *constructor = dyn_cast<CXXConstructorDecl>(definition))
     for (const CXXCtorInitializer *initializer : constructor->inits())

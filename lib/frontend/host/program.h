@@ -1,6 +1,7 @@
 #pragma once
 
 #include "arithmetic.h"
+#include "tilecheck/frontend/other_files.h"
 
 #include <clang/AST/ExprCXX.h>
 #include <llvm/ADT/SetVector.h>
@@ -34,6 +35,10 @@ inline bool isText(llvm::StringRef className) {
 /// Whether it is declared in one of PyTorch's namespaces.
 bool isInPyTorch(const clang::Decl *declaration);
 bool isTensor(clang::QualType type);
+/// A tensor, or an optional one.
+bool holdsTensor(clang::QualType type);
+/// Whether a function makes an integer of integers, as `at::ceil_div` does.
+bool takesNumbers(const clang::FunctionDecl *function);
 /// A `__constant__` variable that the host can set.
 bool isDeviceConstant(const clang::VarDecl *variable);
 /// Whether nothing can change it once it is initialized.
@@ -47,6 +52,8 @@ struct Member {
   ScalarType type;
   /// For its value where that is not known.
   symbolic::SymbolInfo label;
+  /// It is the handle of one of PyTorch's tensors.
+  bool isTensor = false;
 };
 
 /// Calls `visit` for each function and variable that a statement names, and says whether it only reads it.
@@ -64,15 +71,19 @@ bool isKernel(const clang::Decl *declaration);
 /// Declarations are taken and given in canonical form. Not thread-safe.
 class Program {
 public:
-  explicit Program(clang::ASTContext &context);
+  /// For a summary, "a launch" is a call or a launch of what another file defines.
+  Program(clang::ASTContext &context, const OtherFiles &others);
   ~Program();
 
   clang::ASTContext &context;
-  /// These three hold the user's own, in source order; `kernels` also has those of libraries that the user names.
-  llvm::SetVector<const clang::FunctionDecl *> kernels, hostFunctions;
+  const OtherFiles &others;
+  /// These four hold the user's own, in source order; `kernels` also has those of libraries that the user names.
+  llvm::SetVector<const clang::FunctionDecl *> kernels, hostFunctions, deviceFunctions;
   llvm::SetVector<const clang::VarDecl *> globals;
   /// The kernels that device code names.
   llvm::SetVector<const clang::FunctionDecl *> kernelsUsedOnDevice;
+  /// For a summary: the functions and kernels that the file uses and another may define.
+  llvm::SetVector<const clang::FunctionDecl *> foreignFunctions;
   /// Whether launches may be recorded in a graph, and run later.
   bool capturesStreams = false;
   bool hasDeviceConstants = false;
@@ -83,7 +94,11 @@ public:
   bool reachesLaunch(const clang::Stmt *statement);
   bool reachesOptIn(const clang::Decl *declaration) const { return optInSetters.contains(declaration); }
   /// Whether any call of cudaFuncSetAttribute may be for this kernel.
-  bool mayOptIn(const clang::FunctionDecl *kernel) const { return optsInByPointer || optedIn.contains(kernel); }
+  bool mayOptIn(const clang::FunctionDecl *kernel) const {
+    return optsInByPointer || optedIn.contains(kernel) || isOptedInElsewhere(kernel);
+  }
+  bool isOptedInElsewhere(const clang::FunctionDecl *kernel) const { return optedInElsewhere.contains(kernel); }
+  bool setsOptIn(const clang::FunctionDecl *kernel) const { return optsInByPointer || optedIn.contains(kernel); }
   /// Whether it may name a global that can change, itself or through what it calls.
   bool reachesGlobals(const clang::Decl *function) const { return globalUsers.contains(function); }
   /// Whether it is registered for calls from Python.
@@ -97,6 +112,8 @@ public:
   bool isWritten(const clang::VarDecl *global) const { return written.contains(global); }
   /// The functions and globals that name it. A virtual function counts as naming those that override it.
   std::vector<const clang::Decl *> usersOf(const clang::Decl *declaration) const { return users.lookup(declaration); }
+  /// And their users in turn.
+  void addUsersOf(llvm::DenseSet<const clang::Decl *> &set) const;
   std::vector<const clang::Decl *> overridersOf(const clang::Decl *method) const { return overriders.lookup(method); }
 
   // types.cpp
@@ -134,12 +151,12 @@ private:
   void addGlobal(const clang::VarDecl *global);
   void addUses(const clang::Decl *user, const clang::Stmt *code, bool isOnDevice);
   void noteCalls(const clang::Decl *user, const clang::Stmt *code);
-  void addUsersOf(llvm::DenseSet<const clang::Decl *> &set) const;
   bool addMembers(clang::QualType type, const std::string &path, uint64_t offset, std::vector<Member> &members) const;
   void addHooks(llvm::ArrayRef<clang::TemplateArgument> arguments, llvm::SetVector<const clang::FunctionDecl *> &found);
   symbolic::SymbolInfo makeLabel(std::string name, clang::QualType type) const;
 
-  llvm::DenseSet<const clang::Decl *> scanned, launchers, optInSetters, optedIn, written, globalUsers, exported;
+  llvm::DenseSet<const clang::Decl *> scanned, launchers, optInSetters, optedIn, optedInElsewhere, written, globalUsers,
+      exported;
   bool optsInByPointer = false;
   llvm::DenseMap<const clang::Decl *, std::vector<const clang::Decl *>> users, overriders;
   llvm::DenseMap<const clang::Stmt *, bool> launchingStatements;

@@ -118,6 +118,15 @@ Term Interpreter::ofTensor(const Term &handle, llvm::function_ref<Term(Tensor &)
   return result;
 }
 
+std::vector<Term> Interpreter::extentsOf(const Term &handle) {
+  const Term shape = ofTensor(handle, [](Tensor &tensor) { return tensor.shape; }),
+             strides = ofTensor(handle, [](Tensor &tensor) { return tensor.strides; });
+  std::vector<Term> extents{shape + kRankOffset, shape + kCountOffset};
+  for (int64_t dimension = -kMaxRank; dimension < kMaxRank; ++dimension)
+    extents.insert(extents.end(), {at(shape, dimension), at(strides, dimension)});
+  return extents;
+}
+
 void Interpreter::forgetShape(const Term &tensorAddress) {
   ofTensor(memory.load(tensorAddress, 8, {"tensor"}), [&](Tensor &tensor) {
     memory.forget(tensor.shape);

@@ -68,12 +68,14 @@ void mergeEqualInputs(LaunchSite &site) {
   }
 }
 
+/// The wide input of which the condition says just that it is not negative; else empty.
+Term signedInput(const Term &condition) {
+  const bool testsSign = condition.op() == Op::Xor && condition[0].op() == Op::SLess && condition[0][1].is(0);
+  return testsSign && isFree(condition[0][0]) && condition[0][0].width() == 64 ? condition[0][0] : Term();
+}
+
 /// Where only the low half of a wide input is ever used, as after `int n = x.size(0)`, that half is the input.
 void narrowInputs(LaunchSite &site) {
-  const auto signedInput = [](const Term &condition) {
-    const bool testsSign = condition.op() == Op::Xor && condition[0].op() == Op::SLess && condition[0][1].is(0);
-    return testsSign && isFree(condition[0][0]) && condition[0][0].width() == 64 ? condition[0][0] : Term();
-  };
   std::vector<Term> terms = site.values();
   TermSet usedWhole(terms.begin(), terms.end());
   std::ranges::copy_if(site.conditions, std::back_inserter(terms), [&](const Term &one) { return !signedInput(one); });
@@ -97,6 +99,57 @@ void rewrite(LaunchSite &site, Substitution substitution) {
   site.forEachValue([&](Term &value) { value = substitution(value); });
   for (Term &condition : site.conditions) condition = substitution(condition);
   site.conditions = conjunctsOf(site.conditions);
+}
+
+void alignConstants(std::vector<LaunchSite> &sites) {
+  const auto isSame = [](const ArgumentField &one) {
+    return [&one](const ArgumentField &other) {
+      return one.variable == other.variable && one.variableOffset == other.variableOffset;
+    };
+  };
+  std::map<std::string, std::vector<ArgumentField>> byKernel;
+  for (const LaunchSite &site : sites) {
+    for (const ArgumentField &field : site.arguments) {
+      if (field.variable.empty()) continue;
+      const Term &root = withoutConversions(field.value);
+      const bool isLost =
+          root.op() == Op::Symbol && root.info().origin == Origin::Untracked && root.info().name == field.name;
+      std::vector<ArgumentField> &known = byKernel[site.kernelSymbol];
+      if (isLost || std::ranges::any_of(known, isSame(field))) continue;
+      known.push_back(field);
+      known.back().parameter += known.size() - 1;
+    }
+  }
+  for (LaunchSite &site : sites) {
+    std::vector<ArgumentField> constants = byKernel[site.kernelSymbol];
+    for (ArgumentField &field : constants) {
+      const auto own = std::ranges::find_if(site.arguments, isSame(field));
+      field.value = own != site.arguments.end() ? own->value : symbol(8 * field.bytes, {field.name});
+    }
+    std::erase_if(site.arguments, [](const ArgumentField &field) { return !field.variable.empty(); });
+    site.arguments.insert(site.arguments.end(), constants.begin(), constants.end());
+  }
+}
+
+void trimCall(LaunchSite &call) {
+  TermMap<unsigned> uses;
+  std::map<std::string, Origin> origins;
+  for (const ArgumentField &field : call.arguments) {
+    for (const Term &symbol : symbolsOf(field.value)) ++uses[symbol];
+    if (field.value.op() == Op::Symbol) origins[field.name] = field.value.info().origin;
+  }
+  for (const Term &condition : call.conditions)
+    for (const Term &symbol : signedInput(condition) ? std::vector<Term>() : symbolsOf(condition)) ++uses[symbol];
+  std::erase_if(call.arguments, [&](const ArgumentField &field) {
+    const size_t dot = field.name.rfind('.');
+    const Term &root = field.value.op() == Op::ZeroExtend && field.value[0].width() == 1 ? field.value[0] : field.value;
+    if (dot == std::string::npos || field.kind == ArgumentField::Kind::Pointer || root.op() != Op::Symbol) return false;
+    // What is not passed has the origin of the pointer that leads to it.
+    const auto outer = origins.find(field.name.substr(0, dot));
+    return uses[root] == 1 && !root.info().typical &&
+           root.info().origin == (outer != origins.end() ? outer->second : Origin::Untracked);
+  });
+  call.conditions = relatedTo(call.values(), call.conditions);
 }
 
 std::vector<LaunchSite> consolidate(std::vector<LaunchSite> sites) {

@@ -39,6 +39,19 @@ bool isTensor(QualType type) {
   return isAnyOf(nameOf(record), {"Tensor", "TensorBase", "DeprecatedTypeProperties"}) && isInPyTorch(record);
 }
 
+bool holdsTensor(QualType type) {
+  const auto *instance = dyn_cast_or_null<ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl());
+  return isTensor(instance && instance->getName() == "optional" ? instance->getTemplateArgs()[0].getAsType() : type);
+}
+
+bool takesNumbers(const FunctionDecl *function) {
+  const auto isNumber = [&](QualType type) {
+    return type->isIntegerType() && !type->isBitIntType() && function->getASTContext().getTypeSize(type) <= 64;
+  };
+  return !isa<CXXMethodDecl>(function) && isNumber(function->getReturnType()) &&
+         llvm::all_of(function->parameters(), [&](const ParmVarDecl *one) { return isNumber(one->getType()); });
+}
+
 std::optional<ScalarType> Program::scalarTypeOf(QualType type) const {
   using Kind = ScalarType::Kind;
   if (type.isNull() || type->isDependentType()) return std::nullopt;
@@ -79,7 +92,7 @@ bool Program::addMembers(QualType type, const std::string &path, uint64_t offset
       if (!addMembers(array->getElementType(), fmt::format("{}[{}]", path, index), offset + index * stride, members))
         return false;
   } else if (isTensor(type)) {
-    members.push_back({path, offset, {ScalarType::Kind::Pointer, 8}, {path.empty() ? "tensor" : path.substr(1)}});
+    members.push_back({path, offset, {ScalarType::Kind::Pointer, 8}, {path.empty() ? "tensor" : path.substr(1)}, true});
   } else if (record && record->isUnion() && isLibrary(record) && soleMemberOf(record)) {
     return addMembers(soleMemberOf(record)->getType(), path, offset, members);
   } else if (record && !record->isUnion() && record->getNumVBases() == 0 &&

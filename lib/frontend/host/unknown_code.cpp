@@ -121,7 +121,11 @@ void Interpreter::runUnseen(ArrayRef<const FunctionDecl *> hooks) {
 
 Term Interpreter::callUnknown(const Call &call) {
   const FunctionDecl *callee = call.callee;
-  if (callee) expose(callee->getCanonicalDecl());
+  if (callee && !callee->hasBody() && takesNumbers(callee))
+    if (Term value = importedValue(callee->getCanonicalDecl(), call.arguments)) return value;
+  if (callee)
+    program.foreignFunctions.contains(callee->getCanonicalDecl()) ? recordCall(call)
+                                                                  : expose(callee->getCanonicalDecl());
   const bool isLibrary = callee && program.isLibrary(callee);
   const bool isPure = callee && (callee->hasAttr<ConstAttr>() || callee->hasAttr<PureAttr>());
   const bool mayKeep = !isPure && (!isLibrary || !isSelfContained(callee));

@@ -1,5 +1,7 @@
 tilecheck_library(frontend_mark
   SOURCES
+    constant_arguments.cpp
+    device_linking.cpp
     device_module.cpp
     kernel_reach.cpp
     lowering.cpp

@@ -38,6 +38,8 @@ struct SourceFacts {
   std::vector<std::string> libraryFolders;
   std::vector<Variable> variables;
   std::vector<Object> objects;
+  /// All of the file's own, and those that came with other files' functions.
+  std::vector<SharedArray> arrays, linkedArrays;
   /// Where each `return;` stands.
   std::set<Place> returns;
 };

@@ -1,3 +1,4 @@
+#include "constant_arguments.h"
 #include "pointer_origin.h"
 #include "tile_copies.h"
 #include "tilecheck/core/names.h"
@@ -314,17 +315,19 @@ private:
 };
 
 /// The declarations that are left in the code, each with its view.
-void listArrays(const SourceKernel &source, MarkedKernel &kernel) {
+void listArrays(const SourceKernel &source, const SourceFacts &facts, MarkedKernel &kernel) {
+  std::vector<SharedArray> described = source.arrays;
+  append_range(described, facts.linkedArrays);
   for (GlobalVariable &variable : kernel.module->globals()) {
     if (!isSharedVariable(&variable)) continue;
-    const auto known = std::ranges::find(source.arrays, variable.getName().str(), &SharedArray::symbol);
+    const auto known = std::ranges::find(described, variable.getName().str(), &SharedArray::symbol);
     const uint64_t bytes = kernel.module->getDataLayout().getTypeAllocSize(variable.getValueType());
-    const SharedArray array = known != source.arrays.end() ? *known
-                                                           : SharedArray{.name = sourceName(variable.getName()),
-                                                                         .symbol = variable.getName().str(),
-                                                                         .place = source.place,
-                                                                         .bytes = variable.isDeclaration() ? 0 : bytes,
-                                                                         .isDynamic = variable.isDeclaration()};
+    const SharedArray array = known != described.end() ? *known
+                                                       : SharedArray{.name = sourceName(variable.getName()),
+                                                                     .symbol = variable.getName().str(),
+                                                                     .place = source.place,
+                                                                     .bytes = variable.isDeclaration() ? 0 : bytes,
+                                                                     .isDynamic = variable.isDeclaration()};
     kernel.views.push_back({array.name, {array.place}, array.element, array.extents, uint32_t(kernel.arrays.size())});
     kernel.arrays.push_back(array);
   }
@@ -363,8 +366,10 @@ MarkedKernel TranslationUnit::mark(const SourceKernel &source) const {
   if (markWithoutIr) return markWithoutIr(source);
   MarkedKernel kernel{.module = device->extract(source)};
   kernel.function = kernel.module->getFunction(source.symbol);
+  if (const auto site = std::ranges::find(launches, source.symbol, &LaunchSite::kernelSymbol); site != launches.end())
+    kernel.function = passConstants(*kernel.function, site->arguments);
   kernel.undefinedFunctions = standInForUndefined(*kernel.module);
-  listArrays(source, kernel);
+  listArrays(source, device->facts, kernel);
   for (Function &function : *kernel.module)
     if (!function.isDeclaration()) FunctionMarker(function, device->facts, kernel).run();
   mergeDynamicArrays(kernel);

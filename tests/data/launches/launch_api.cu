@@ -89,11 +89,11 @@ __constant__ int radius, extents[2];
 static __device__ int area() { return extents[0] * extents[1]; }
 __global__ void usesConstants(int *out) { *out = radius + area(); }
 void setsConstants(int *out, int given) {
-  usesConstants<<<1, 1>>>(out); // launch: usesConstants<<<1, 1>>>()
+  usesConstants<<<1, 1>>>(out); // launch: usesConstants<<<1, 1>>>(radius = ?, extents[1] = ?)
   const int four = 4;
   cudaMemcpyToSymbol(radius, &four, sizeof four);
   cudaMemcpyToSymbol(extents, &given, sizeof given, sizeof(int));
-  usesConstants<<<1, 1>>>(out); // launch: usesConstants<<<1, 1>>>() radius = 4 extents[1] = given
+  usesConstants<<<1, 1>>>(out); // launch: usesConstants<<<1, 1>>>(radius = 4, extents[1] = given)
 }
 
 __global__ void remembered() {}

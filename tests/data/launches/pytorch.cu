@@ -30,12 +30,15 @@ void made(torch::Tensor x) {
   auto out = torch::empty({x.size(0), 48}, x.options());
   auto same = torch::zeros_like(out);
   k<<<same.size(0), out.size(-1)>>>(out.dim()); // launch: k<<<x.size(0), 48>>>(2)
+  auto alias = x;
+  alias.resize_({3});
+  k<<<1, 1>>>(x.size(0)); // launch: k<<<1, 1>>>(?)
 }
 
 void dispatched(torch::Tensor x) {
   const size_t bytes = 32 * x.element_size();
   AT_DISPATCH_FLOATING_TYPES(x.scalar_type(), "typed", [&] {
-    typed<<<1, 32, bytes>>>(x.data_ptr<scalar_t>(), sizeof(scalar_t)); // launch: typed<<<1, 32, 128>>>(4); typed<<<1, 32, 256>>>(8)
+    typed<<<1, 32, bytes>>>(x.data_ptr<scalar_t>(), sizeof(scalar_t)); // launch: typed<<<1, 32, 256>>>(8); typed<<<1, 32, 128>>>(4)
   });
 }
 
