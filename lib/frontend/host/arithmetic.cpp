@@ -147,7 +147,7 @@ Term calculateFunction(std::string_view name, ScalarType type, std::span<const T
   if (name.starts_with("__builtin_")) name.remove_prefix(std::string_view("__builtin_").size());
   const Term &first = arguments.front(), &last = arguments.back();
   if (name.starts_with("clz") || name.starts_with("ctz") || name.starts_with("popcount")) {
-    const Term counted = mapConstants(first, [&](uint64_t bits) { return countBits(name, type, bits, result); });
+    Term counted = mapConstants(first, [&](uint64_t bits) { return countBits(name, type, bits, result); });
     if (counted || !name.starts_with("clz")) return counted;
     return constant(result.width(), type.width()) - powersUpTo(first, type.width(), result.width());
   }

@@ -69,12 +69,12 @@ Term Floats::symbolFor(std::vector<Term> key, unsigned width, std::string name) 
   return known;
 }
 
-Term Floats::make(ScalarType type, Exact exact) {
+Term Floats::make(ScalarType type, const Exact &exact) {
   std::string name = describe(divide(Op::SDiv, exact.numerator, exact.denominator));
   if (name.size() > kMaxNameLength) name = "a rounded number";
   Term value = symbolFor({exact.numerator, exact.denominator, exact.holds, truth(exact.isLog2)}, type.width(),
                          exact.isLog2 ? "log2(" + name + ")" : name);
-  exacts.try_emplace(value, std::move(exact));
+  exacts.try_emplace(value, exact);
   return value;
 }
 
@@ -104,7 +104,7 @@ Term Floats::convert(const Term &value, ScalarType from, ScalarType to) {
   if (to.isFloat()) {
     exact->holds = exact->holds & fits(exact->numerator, exact->isLog2 ? exactLogOf(to) : exactBitsOf(to)) &
                    fits(exact->denominator, exactBitsOf(to));
-    return make(to, std::move(*exact));
+    return make(to, *exact);
   }
   const Term whole = exact->isLog2 ? roundLog2("floor", exact->numerator, from)
                                    : roundQuotient("trunc", exact->numerator, exact->denominator);
@@ -134,9 +134,9 @@ std::optional<Floats::Exact> Floats::combine(Operator op, ScalarType type, const
 }
 
 Term Floats::calculate(Operator op, ScalarType type, const Term &left, const Term &right, const std::string &name) {
-  if (std::optional<Exact> exact = combine(op, type, left, right)) return make(type, std::move(*exact));
+  if (const std::optional<Exact> exact = combine(op, type, left, right)) return make(type, *exact);
   const bool compares = op == Operator::Equal || op == Operator::Less || op == Operator::LessOrEqual;
-  const Term lost = symbolFor({left, right, wide(int64_t(op))}, compares ? 1 : type.width(), name);
+  Term lost = symbolFor({left, right, wide(int64_t(op))}, compares ? 1 : type.width(), name);
   const std::optional<Exact> first = exactOf(left, type), second = exactOf(right, type);
   if (!compares || !first || !second || !first->isWhole() || !second->isWhole()) return lost;
   return select(first->holds & second->holds,

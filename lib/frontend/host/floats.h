@@ -30,7 +30,7 @@ private:
   std::optional<Exact> exactOf(const symbolic::Term &value, ScalarType type) const;
   std::optional<Exact> combine(Operator op, ScalarType type, const symbolic::Term &left,
                                const symbolic::Term &right) const;
-  symbolic::Term make(ScalarType type, Exact exact);
+  symbolic::Term make(ScalarType type, const Exact &exact);
   /// The one symbol for what has this key.
   symbolic::Term symbolFor(std::vector<symbolic::Term> key, unsigned width, std::string name);
 

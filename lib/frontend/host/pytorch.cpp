@@ -329,8 +329,8 @@ Term Interpreter::callShape(const Call &call, const CXXMethodDecl *method) {
     memory.store(call.self + 8, count, kSize);
     return call.self;
   }
-  const Term elements = memory.load(call.self, 8, kPointer),
-             count = memory.load(call.self + 8, 8, program.labelOf(call.expression));
+  const Term elements = memory.load(call.self, 8, kPointer);
+  Term count = memory.load(call.self + 8, 8, program.labelOf(call.expression));
   if (name == "size") return count;
   const bool isIndexing = method->getOverloadedOperator() == OO_Subscript || name == "at";
   if ((!isIndexing && name != "front" && name != "back") || !call.expression->getType()->isIntegerType() ||

@@ -181,9 +181,9 @@ Term Interpreter::callVector(const Call &call, const CXXMethodDecl *method) {
   const StringRef name = method->getIdentifier() ? method->getName() : "";
   const bool fills = isa<CXXConstructorDecl>(method) || method->getOverloadedOperator() == OO_Equal || name == "assign";
   // Elements that are only ever copied bit by bit run none of the user's code.
-  const bool copiesBits =
-      element.isTriviallyCopyableType(program.context) && name != "resize" &&
-      !(fills && !call.arguments.empty() && call.argumentExpressions[0]->getType()->isIntegerType());
+  const bool makesElements =
+      name == "resize" || (fills && !call.arguments.empty() && call.argumentExpressions[0]->getType()->isIntegerType());
+  const bool copiesBits = element.isTriviallyCopyableType(program.context) && !makesElements;
   if (!copiesBits && ((fills && !call.arguments.empty()) || isAnyOf(name, {"reserve", "resize", "clear"})))
     runUnseen(program.hooksOf(element));
   if (fills) return fillVector(call, element);
