@@ -18,6 +18,13 @@ DATA = ROOT / "tests" / "data"
 EXAMPLES = ROOT / "examples"
 
 
+def on_vectors(name):
+    """A value of TILECHECK_VECTORS as a parameter, which is skipped where the simulator would use narrower ones."""
+    needed = {"avx512": {"avx512f", "avx512vl", "avx512dq", "avx512bw"}, "avx2": {"avx2"}, "baseline": set()}[name]
+    lacking = not needed <= set(Path("/proc/cpuinfo").read_text().split())
+    return pytest.param(name, marks=pytest.mark.skipif(lacking, reason=f"this processor has no {name}"))
+
+
 def expectations(source):
     """The rule that each `// expect:` line names, by line number."""
     lines = enumerate(Path(source).read_text().splitlines(), 1)
@@ -48,7 +55,7 @@ class Result:
     def assert_expected(self, source, same_rule=True):
         """The fault is found, and every alarm touches an `// expect:` line.
 
-        Optimised PTX may show a fault by its symptom alone, so `run` passes `same_rule=False`.
+        Optimised PTX may show a fault by its symptom alone, and then `run` passes `same_rule=False`.
         """
         expected = expectations(source)
 

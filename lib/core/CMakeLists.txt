@@ -4,22 +4,13 @@ tilecheck_library(core
     banks.cpp
     conditions.cpp
     elements.cpp
+    finding.cpp
     geometry.cpp
     languages.cpp
     names.cpp
     report.cpp
-    rules.cpp
-    rules/async_hazard.cpp
-    rules/bank_conflict.cpp
+    libraries.cpp
     rules/comparisons.cpp
-    rules/divergent_barrier.cpp
-    rules/invalid_global_access.cpp
     rules/launch_limit.cpp
-    rules/misaligned_access.cpp
-    rules/missing_barrier.cpp
-    rules/out_of_tile.cpp
-    rules/overwritten_tile.cpp
-    rules/uninitialized_read.cpp
-    rules/view_overlap.cpp
     values.cpp
 )

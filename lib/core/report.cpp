@@ -12,10 +12,9 @@ void Report::add(Finding finding) {
     return known.rule == finding.rule && known.place == finding.place &&
            (finding.place.line != 0 || (known.kernel == finding.kernel && known.message == finding.message));
   });
-  if (same == findings.end())
-    findings.push_back(std::move(finding));
-  else if (finding.gravity() > same->gravity())
-    *same = std::move(finding);
+  if (same == findings.end()) return findings.push_back(std::move(finding));
+  if (finding.gravity() > same->gravity()) std::swap(*same, finding);
+  same->fold(std::move(finding));
 }
 
 void Report::add(LaunchResult launch) {

@@ -4,7 +4,6 @@
 #include "site_check.h"
 #include "site_plans.h"
 #include "tilecheck/core/error.h"
-#include "tilecheck/core/languages.h"
 #include "tilecheck/core/texts.h"
 #include "trial_layout.h"
 
@@ -46,7 +45,6 @@ public:
         checkLimits();
       }
     }
-    if (kernel.isAlpakas) std::ranges::for_each(report.findings, adaptToAlpaka);
     const bool isNeverLaunched =
         kernel.needsChecking && evidence.sites.empty() && evidence.obstacles.empty() && report.findings.empty();
     report.kernels.push_back(isNeverLaunched ? absentResult(kernel.name, kernel.place, Absence::NeverLaunched)
@@ -209,7 +207,6 @@ Report checkFile(FileCheck &file) {
     }
     if (!results.empty()) report.kernels.push_back(mergeInstances(std::move(results)));
   }
-  std::ranges::for_each(report.findings, adaptToLanguage);
   std::ranges::stable_sort(report.findings, {}, &Finding::place);
   return report;
 }

@@ -7,5 +7,5 @@ tilecheck_library(plan
     trial_plan.cpp
     value_search.cpp
     variants.cpp
-  USES tilecheck_frontend
+  USES tilecheck_frontend tilecheck_rules
 )

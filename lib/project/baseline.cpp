@@ -111,7 +111,7 @@ std::vector<Finding> applyBaseline(const Path &file, report::Sources &sources, R
   Baseline baseline = readBaseline(file);
   std::multiset<Entry> &entries = baseline.entries;
   const Path folder = folderOf(file);
-  const size_t known = std::erase_if(report.findings, [&](const Finding &finding) {
+  const size_t known = dropFindings(report.findings, [&](const Finding &finding) {
     const Entry wanted = entryOf(finding, folder, sources);
     for (auto entry = entries.lower_bound(wanted); entry != entries.end() && entry->identity() == wanted.identity();
          ++entry) {
@@ -137,7 +137,10 @@ void writeBaseline(const Path &file, report::Sources &sources, const Report &rep
   });
   verdicts.merge(current);
   std::erase_if(entries, coverageOf(report, folder));
-  for (const Finding &finding : report.findings) entries.insert(entryOf(finding, folder, sources));
+  for (const Finding &finding : report.findings) {
+    entries.insert(entryOf(finding, folder, sources));
+    for (const Finding &inner : finding.folded) entries.insert(entryOf(inner, folder, sources));
+  }
 
   Json findings = Json::array();
   for (const Entry &entry : entries) {

@@ -1,5 +1,7 @@
 #include "nolint.h"
 
+#include "tilecheck/rules/rules.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <fnmatch.h>
-#include <utility>
 
 namespace tilecheck::project {
 namespace {
@@ -59,14 +58,11 @@ bool grade(Finding &finding, const ProjectFile &project, const Report &report) {
 
 void applyPolicy(const ProjectFile &project, report::Sources &sources, Report &report) {
   NolintComments comments(sources, report);
-  size_t silenced = 0;
-  for (Finding &finding : std::exchange(report.findings, {})) {
-    if (project.isExcluded(finding.place.file) || !grade(finding, project, report)) continue;
-    if (comments.silence(finding))
-      ++silenced;
-    else
-      report.findings.push_back(std::move(finding));
-  }
+  dropFindings(report.findings, [&](Finding &finding) {
+    return project.isExcluded(finding.place.file) || !grade(finding, project, report);
+  });
+  const size_t silenced =
+      dropFindings(report.findings, [&](const Finding &finding) { return comments.silence(finding); });
   std::erase_if(report.kernels, [&](const KernelResult &kernel) { return project.isExcluded(kernel.place.file); });
   if (silenced != 0)
     report.addNotice(fmt::format("NOLINT comments silence {} finding{}", silenced, silenced == 1 ? "" : "s"));

@@ -3,6 +3,7 @@
 #include "tilecheck/core/arch.h"
 #include "tilecheck/core/error.h"
 #include "tilecheck/core/values.h"
+#include "tilecheck/rules/rules.h"
 #include "tilecheck/toolchain/globs.h"
 
 #include <fmt/ranges.h>

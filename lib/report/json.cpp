@@ -101,6 +101,7 @@ Json writeFinding(const Finding &finding) {
   if (finding.conflict) json["conflict"] = writeRequest(*finding.conflict);
   if (finding.advised) json["advised"] = writeRequest(*finding.advised);
   if (finding.fix) json["fix"] = writeFix(*finding.fix);
+  if (!finding.folded.empty()) json["folded"] = writeAll(finding.folded, writeFinding);
   return json;
 }
 
@@ -118,6 +119,8 @@ Finding readFinding(const Json &json) {
   if (json.contains("conflict")) finding.conflict = readRequest(json["conflict"]);
   if (json.contains("advised")) finding.advised = readRequest(json["advised"]);
   if (json.contains("fix")) finding.fix = readFix(json["fix"]);
+  if (json.contains("folded"))
+    for (const Json &inner : json["folded"]) finding.folded.push_back(readFinding(inner));
   return finding;
 }
 

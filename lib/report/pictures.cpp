@@ -3,6 +3,7 @@
 #include "markup.h"
 #include "tilecheck/core/banks.h"
 #include "tilecheck/report/sources.h"
+#include "tilecheck/rules/rules.h"
 
 #include <algorithm>
 

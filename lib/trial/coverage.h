@@ -1,6 +1,6 @@
 #pragma once
 
-#include "traced_access.h"
+#include "taints.h"
 
 #include <map>
 

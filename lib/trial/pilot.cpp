@@ -22,7 +22,7 @@ void force(const Op &branch, const Warp &warp, LaneMask lanes, bool isTaken) {
 } // namespace
 
 Pilot::Pilot(TrialContext &context, Surroundings surroundings, Course course)
-    : TrialObserver(context, std::move(surroundings)),
+    : TrialObserver(context, surroundings),
       kernel(context.kernel),
       course(course),
       nest(course.nest),

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "taints.h"
 #include "tilecheck/exec/cluster.h"
-#include "traced_access.h"
 
 #include <unordered_map>
 

@@ -1,7 +1,6 @@
 #include "trial_observer.h"
 
-#include "hazard_wording.h"
-#include "usage_wording.h"
+#include "repairs.h"
 
 #include <algorithm>
 #include <cstring>
@@ -12,6 +11,9 @@ namespace tilecheck::analysis {
 using exec::Op, exec::Role, exec::Warp, frontend::Marker;
 
 namespace {
+
+/// A shared address past this names a block of the cluster.
+constexpr uint64_t kBlockWindowBytes = 1 << 24;
 
 bool storesOneValue(const exec::WarpAccess &access) {
   bool isSame = access.values != nullptr && access.lanes != 0;
@@ -25,27 +27,26 @@ bool storesOneValue(const exec::WarpAccess &access) {
 } // namespace
 
 TrialObserver::TrialObserver(TrialContext &context, Surroundings surroundings)
-    : Checkers(context.kernel, true),
+    : Checkers(context, {&surroundings.usage, context.marked.function != nullptr}),
       context(context),
-      surroundings(std::move(surroundings)),
-      bounds(context),
-      barriers(context),
+      surroundings(surroundings),
+      subscripts(context, log),
+      absentThreads(context, log),
       reloads(context.kernel.narrowestAccess),
       lastAccesses(context.kernel.accessSites.size()),
+      hasRunInBounds(context.kernel.accessSites.size()),
       isRootWritten(context.views.size()) {}
 
 void TrialObserver::clusterStarted(exec::Cluster &started) {
   Checkers::clusterStarted(started);
-  running = &started;
   started.startTracing();
-  context.blockIndex = started.allBlocks().front().index;
   provenance.emplace(started, surroundings.argumentTaints, surroundings.constants);
   announcedCopies.resize(started.allWarps().size());
-  const auto &arrays = context.marked.arrays;
-  const bool mayOverlap =
-      context.views.size() > arrays.size() || std::ranges::count(arrays, true, &frontend::SharedArray::isDynamic) > 1;
-  if (mayOverlap && started.allBlocks().size() == 1)
-    overlaps.emplace(context.views, ordering, surroundings.usage, context.kernel.narrowestAccess);
+}
+
+void TrialObserver::clusterFinished(const exec::Cluster &finished) {
+  Checkers::clusterFinished(finished);
+  takeNewHazards();
 }
 
 void TrialObserver::reached(const Op &op, const Warp &warp, LaneMask present, LaneMask enabled) {
@@ -83,9 +84,9 @@ void TrialObserver::marker(uint32_t id, const Op &op, const Warp &warp, LaneMask
   switch (mark.kind) {
   case Marker::Kind::Index:
   case Marker::Kind::Overrun:
-  case Marker::Kind::Member: bounds.bound(mark, warp, lanes, warp.lanes<uint64_t>(op.input())); break;
+  case Marker::Kind::Member: subscripts.bound(mark, warp, lanes, warp.lanes<uint64_t>(op.input())); break;
   case Marker::Kind::TileCopy: announcedCopies[warp.index] = mark.chain; break;
-  case Marker::Kind::Return: barriers.returned(mark, warp, lanes); break;
+  case Marker::Kind::Return: absentThreads.returned(mark, warp, lanes); break;
   }
 }
 
@@ -93,39 +94,34 @@ void TrialObserver::makeView(ViewId view, const Op &op, const Warp &warp, LaneMa
   forEachLane(lanes, [&](unsigned lane) {
     Label &label = provenance->labels(warp, op.output())[lane];
     const uint64_t address = warp.read<uint64_t>(op.output(), lane) - exec::kSharedWindow;
-    // A pointer that is chosen from shared and other memory may be the other.
-    if (address >= exec::kWindowBytes) return;
+    // A pointer that is chosen from shared and other memory may be the other. One into another block of the cluster is
+    // the view that it was mapped from.
+    if (address >= exec::kWindowBytes || (cluster->allBlocks().size() > 1 && address >= kBlockWindowBytes)) return;
     if (!context.views.source(view).array)
       context.views.noteMade(view, label.view(), int32_t(address - context.kernel.sharedBase), label.taint());
     label = {label.taint(), view};
   });
 }
 
-TracedAccess TrialObserver::trace(const exec::WarpAccess &raw) {
+TracedAccess TrialObserver::traceLabels(const exec::WarpAccess &raw) {
   const Op &op = *raw.op;
   const Warp &warp = *raw.warp;
-  TracedAccess traced{raw};
+  TracedAccess traced = trace(raw);
   const Lanes<Label> &address = provenance->labels(warp, op.input());
-  const bool spansBlocks = running->allBlocks().size() > 1;
-  const uint32_t index = context.kernel.indexOf(op);
-  // Plain PTX has no markers, and its views are its symbols.
-  const auto symbol = ViewId(context.kernel.info[index].symbol.value_or(kNoView));
-  forEachLane(raw.lanes | raw.strayLanes | raw.misalignedLanes, [&](unsigned lane) {
-    const uint32_t offset =
-        spansBlocks && hasLane(raw.lanes, lane) ? raw.offsets[lane] % running->sharedStride() : raw.offsets[lane];
+  std::vector<Lanes<ThreadAccess>> &last = lastAccesses[op.accessSite];
+  last.resize(cluster->allWarps().size());
+  forEachLane(raw.lanes | raw.strayLanes, [&](unsigned lane) {
     // The lanes of a bulk copy stand for its pieces, which one thread has asked for.
     const unsigned owner = raw.issuer.value_or(lane);
-    const ThreadAccess access{index,
-                              warp.threadInBlock(owner),
-                              int32_t(offset),
-                              context.marked.function != nullptr ? address[owner].view() : symbol,
-                              address[owner].taint(),
-                              provenance->control(op, warp, owner)};
-    if (access.view != kNoView) context.views.noteAccess(access.view, access.offset, raw.bytes);
+    ThreadAccess &access = traced.lanes[lane];
+    // Plain PTX has no markers, and its views are its symbols.
+    if (context.marked.function != nullptr) access.view = address[owner].view();
+    access.address = address[owner].taint();
+    access.control = provenance->control(op, warp, owner);
     addressTaint |= access.address;
-    traced.lanes[lane] = access;
+    last[warp.index][owner] = access;
   });
-  if (overlaps && op.role == Role::Store) {
+  if (op.role == Role::Store && context.views.mayOverlap()) {
     const auto isFixed = [&](const exec::Operand &value) {
       return provenance->labels(warp, value)[firstLane(raw.lanes)].taint() == 0;
     };
@@ -134,24 +130,38 @@ TracedAccess TrialObserver::trace(const exec::WarpAccess &raw) {
   return traced;
 }
 
-void TrialObserver::checkBounds(const TracedAccess &traced) {
-  std::optional<TrialFault> fault = bounds.access(traced);
-  if (!fault) return;
-  if (!surroundings.endsBlock(*fault)) return faults.push_back(std::move(*fault));
-  broken = std::move(fault);
-  running->stop(exec::Stop::Cause::Trap, *traced.raw.op, *traced.raw.warp, broken->access.thread % kWarpSize,
-                "broke an assumption");
+LaneMask TrialObserver::checkRanges(const TracedAccess &traced) {
+  const exec::WarpAccess &raw = traced.raw;
+  takeNewHazards();
+  const bool holdSubscripts = subscripts.holds(traced);
+  const LaneMask faulty = checkBounds(traced);
+  std::vector<LaneMask> &inBounds = hasRunInBounds[raw.op->accessSite];
+  inBounds.resize(cluster->allWarps().size());
+  if (holdSubscripts && (faulty | raw.strayLanes) == 0) inBounds[raw.warp->index] |= raw.lanes;
+
+  while (hazardsTaken < log.hazards().size()) {
+    const check::Hazard &hazard = log.hazards()[hazardsTaken++];
+    ThreadAccess access = recall(hazard.culprit, hazard);
+    TrialFault fault = hazard.describe(access, access, context);
+    // An index that a loop has carried out of range depends on the loop's bound.
+    if (hasLane(inBounds[raw.warp->index], access.thread % kWarpSize)) fault.access.address |= access.control & ~kGrid;
+    fault.isInevitable |=
+        fault.exceedsLaunch && context.shape.dynamicSharedBytes == 0 && !context.trial.launch.areDynamicBytesMadeUp;
+    fault.growsWithBlock = (access.address & kGrid) != 0 && context.blockIndex != Dim3{0, 0, 0};
+    if (fault.growsWithBlock && fault.is(rules::OutOfTile))
+      fault.finding.help = "the index grows with blockIdx, but each block has its own tile: index it from threadIdx";
+    faults.push_back(std::move(fault));
+  }
+  return faulty;
 }
 
 void TrialObserver::sharedAccess(const exec::WarpAccess &raw) {
   if (raw.wasIssued && raw.lanes != 0) doubleWrites.write(raw);
-  if (raw.timing == exec::Timing::Completed || raw.op->inputCount == 0) return Checkers::sharedAccess(raw);
-  const TracedAccess traced = trace(raw);
-  checkBounds(traced);
-  std::vector<Lanes<ThreadAccess>> &last = lastAccesses[raw.op->accessSite];
-  last.resize(running->allWarps().size());
-  forEachLane(raw.lanes, [&](unsigned lane) { last[raw.warp->index][raw.issuer.value_or(lane)] = traced.lanes[lane]; });
-  Checkers::sharedAccess(raw);
+  // When a copy lands, the registers of its address may hold something else.
+  if (raw.wasIssued || raw.timing == exec::Timing::Completed || raw.op->inputCount == 0)
+    return Checkers::sharedAccess(raw);
+  const TracedAccess traced = traceLabels(raw);
+  checkOrder(traced, checkRanges(traced));
   takeNewHazards();
   if (raw.lanes == 0) return;
 
@@ -161,74 +171,68 @@ void TrialObserver::sharedAccess(const exec::WarpAccess &raw) {
     isRootWritten[root] = true;
   if (writes) provenance->skippableWrites |= first.address & (kLoaded | kArgument);
   if (writes && raw.op->role != Role::Store) provenance->copiedIn(raw);
-  if (writes && !raw.wasIssued) doubleWrites.write(raw);
+  if (writes) doubleWrites.write(raw);
   sampler.access(traced);
-  if (overlaps) overlaps->access(traced);
   const std::optional<uint32_t> announced = std::exchange(announcedCopies[raw.warp->index], std::nullopt);
-  if (running->allBlocks().size() == 1)
+  if (cluster->allBlocks().size() == 1)
     reloads.access(traced, writes && announced && announced == context.chainIndexOf(first.op));
 }
 
 void TrialObserver::barrierReleased(const exec::Barrier &barrier) {
+  barrierTaint = provenance->skippableBarriers;
+  for (const auto &[warp, lanes, op] : barrier.waiters)
+    barrierTaint |= provenance->control(*op, *warp, firstLane(lanes));
   Checkers::barrierReleased(barrier);
-  Taint taint = provenance->skippableBarriers;
-  for (const auto &[warp, lanes, op] : barrier.waiters) taint |= provenance->control(*op, *warp, firstLane(lanes));
-  if (std::optional<TrialFault> fault = barriers.released(barrier, taint)) faults.push_back(std::move(*fault));
+  absentThreads.released(barrier);
+  takeNewHazards();
   if (!barrier.isWholeBlock) return;
   provenance->barrierReleased();
   doubleWrites.barrierReleased();
-  lastBarrier = context.kernel.indexOf(*barrier.waiters.front().op);
 }
 
-ThreadAccess TrialObserver::recall(const check::Event &event, int64_t byte) const {
-  const Warp &warp = running->allWarps()[event.thread / kWarpSize];
-  const std::vector<Lanes<ThreadAccess>> &last = lastAccesses[context.kernel.ops[event.op].accessSite];
-  ThreadAccess access = last.empty() ? ThreadAccess{} : last[warp.index][event.thread % kWarpSize];
-  access.op = event.op;
-  access.thread = warp.threadInBlock(event.thread % kWarpSize);
-  access.offset = int32_t(byte % running->sharedStride());
+Taint TrialObserver::controlOf(const check::ThreadOp &thread) {
+  return provenance->control(context.kernel.ops[thread.op], cluster->allWarps()[thread.thread / kWarpSize],
+                             thread.thread % kWarpSize);
+}
+
+ThreadAccess TrialObserver::recall(const check::ThreadOp &thread, const check::Hazard &hazard) {
+  ThreadAccess access = accessOf(thread, hazard);
+  const Op &op = context.kernel.ops[thread.op];
+  const uint32_t warp = thread.thread / kWarpSize, lane = thread.thread % kWarpSize;
+  if (const std::vector<Lanes<ThreadAccess>> &last = lastAccesses[op.accessSite]; !last.empty()) {
+    access.view = last[warp][lane].view;
+    access.address = last[warp][lane].address;
+    access.control = last[warp][lane].control;
+  } else if (op.flow == exec::Flow::Barrier) {
+    access.control = barrierTaint;
+  } else if (hazard.use || op.inputCount == 0) {
+    // It lies in the past, and any branch since the start may have decided who was there.
+    access.control = provenance->allBranches;
+  } else {
+    access.control =
+        controlOf(thread) | provenance->labels(cluster->allWarps()[warp], op.inputs().back())[lane].taint();
+  }
   return access;
 }
 
 void TrialObserver::takeHazards() {
-  const std::vector<check::Hazard> hazards = log.hazards();
-  for (const check::Hazard &hazard : std::span(hazards).subspan(std::exchange(hazardsTaken, hazards.size()))) {
-    if (hazard.rule == &rules::MissingBarrier || hazard.rule == &rules::AsyncHazard) {
-      ThreadAccess access = recall(hazard.event, hazard.byte);
-      access.control |= provenance->skippableBarriers;
-      faults.push_back(describeRace(context, hazard, access, recall(*hazard.other, hazard.byte)));
-      if (hazard.rule == &rules::MissingBarrier) faults.back().cause = std::to_string(lastBarrier);
-    } else if (hazard.rule == &rules::UninitializedRead) {
-      const Warp &warp = running->allWarps()[hazard.event.thread / kWarpSize];
-      ThreadAccess load = recall(*hazard.other, hazard.byte);
-      load.control |= provenance->skippableWrites |
-                      provenance->control(context.kernel.ops[hazard.event.op], warp, hazard.event.thread % kWarpSize);
-      TrialFault &fault = faults.emplace_back(describeUnwritten(context, hazard, load));
-      // If the block writes nothing to the array, no index would have done.
+  for (const check::Hazard &hazard : log.hazards().subspan(std::exchange(hazardsTaken, log.hazards().size()))) {
+    ThreadAccess access = recall(hazard.culprit, hazard);
+    // Two threads may be unordered because a barrier was skipped, and a value undefined because a write was.
+    if (hazard.other) access.control |= provenance->skippableBarriers;
+    if (hazard.use) access.control |= provenance->skippableWrites | controlOf(*hazard.use);
+    TrialFault &fault =
+        faults.emplace_back(hazard.describe(access, hazard.other ? recall(*hazard.other, hazard) : access, context));
+    // If the block writes nothing to the array, no index would have done.
+    if (fault.is(rules::UninitializedRead))
       fault.isInevitable = fault.root != kNoView && !isRootWritten[fault.root] &&
-                           (load.control & (kLoaded | kArgument)) == 0 && !context.trial.launch.isBlockMadeUp;
-    }
+                           (access.control & (kLoaded | kArgument)) == 0 && !context.trial.launch.isBlockMadeUp;
   }
 }
 
 std::vector<TrialFault> TrialObserver::takeFaults() {
-  for (TrialFault &fault : faults) bounds.complete(fault);
-  if (overlaps)
-    for (const auto &[views, overlap] : overlaps->overlaps())
-      if (!context.views[views.first].varies && !context.views[views.second].varies)
-        faults.push_back(describeOverlap(context, overlap));
+  for (TrialFault &fault : faults) addRepair(fault, *this);
   return std::move(faults);
-}
-
-std::vector<TrialFault> TrialObserver::bankConflicts() const {
-  std::vector<TrialFault> conflicts;
-  std::map<ViewId, BankSampler::Advice> advice;
-  for (const BankSampler::Conflict &conflict : sampler.conflicts()) {
-    const ViewId view = conflict.access.view;
-    if (!advice.contains(view)) advice[view] = sampler.advise(conflict, context.views);
-    conflicts.push_back(describeConflict(context, conflict, advice[view]));
-  }
-  return conflicts;
 }
 
 std::set<uint32_t> TrialObserver::accessOps() const {

@@ -1,9 +1,9 @@
 #include "trial_runner.h"
 
 #include "pilot.h"
+#include "tilecheck/check/stops.h"
 #include "tilecheck/core/error.h"
 #include "tilecheck/frontend/ptx_input.h"
-#include "usage_wording.h"
 
 #include <algorithm>
 #include <cstring>
@@ -35,15 +35,6 @@ ptx::Module lower(const frontend::MarkedKernel &marked, const std::string &targe
     module.files[source.file] = place.file;
   }
   return module;
-}
-
-TrialFault describeDeadlock(const TrialContext &context, const exec::Stop &stop, Taint taint) {
-  const ThreadAccess waiter{.op = stop.op, .thread = stop.thread, .control = taint};
-  TrialFault fault = context.faultAt(rules::DivergentBarrier, waiter, waiter, stop.message);
-  for (const auto &[op, standing] : stop.standings)
-    context.chains.addNote(fault.finding, context.chainOf(op), standing);
-  fault.finding.help = "make every thread that a barrier counts arrive at it";
-  return fault;
 }
 
 uint64_t clusterOf(uint64_t block, const LaunchShape &shape) {
@@ -86,6 +77,7 @@ TrialRunner::TrialRunner(const frontend::MarkedKernel &marked, const std::string
       blockBudget(blockBudget),
       program(lower(marked, target, chains), memory, findArch(target)),
       kernel(&program.kernel(marked.function == nullptr ? marked.ptxSymbol : program.kernelSymbols().front())),
+      names(*kernel, {}, chains, ViewTable(marked.arrays, marked.views, *kernel, 0), marked.chains),
       nest(*kernel),
       usage(marked.views.size()) {
   work += kCompileCost * kernel->ops.size();
@@ -131,12 +123,12 @@ bool TrialRunner::runBlock(const Trial &trial, const TrialSettings &settings, co
                            ViewUsage &seen, TrialOutcome &outcome) {
   LaunchShape shape = trial.launch.shape;
   if (kernel->requiredCluster) shape.cluster = *kernel->requiredCluster;
-  TrialContext context{marked, *kernel, chains, trial, ViewTable(marked, *kernel, shape.dynamicSharedBytes)};
+  TrialContext context(marked, *kernel, chains, trial);
   memory.reset(settings.pattern);
   const bool mayProve =
       !outcome.layout && settings == TrialSettings() && !trial.launch.isBlockMadeUp && !trial.launch.hasMadeUpSizes();
   const uint64_t allowance = blockBudget / (mayProve ? kPartForFixedLoops : kPartForOtherLoops);
-  Pilot pilot(context, {memory, arguments.taints, constants, seen, [](const TrialFault &) { return false; }},
+  Pilot pilot(context, {memory, arguments.taints, constants, seen},
               {nest, allowance, assertions, settings.passesEveryAssertion});
   const exec::Launch launch{.kernel = kernel,
                             .shape = shape,
@@ -160,7 +152,7 @@ bool TrialRunner::runBlock(const Trial &trial, const TrialSettings &settings, co
   if (!outcome.layout && !settings.isTentative) std::ranges::move(pilot.bankConflicts(), std::back_inserter(faults));
   const Taint branches = pilot.branchTaint() & trial.madeUp();
   if (ended.stop && ended.stop->cause == Cause::Deadlock && (branches & kLoaded) == 0 && !trial.launch.isBlockMadeUp)
-    faults.push_back(describeDeadlock(context, *ended.stop, branches));
+    faults.emplace_back(check::describeDeadlock(*ended.stop, context)).access.control = branches;
   for (const auto &[op, copies] : pilot.tileCopies()) {
     if (copies.continuedAfterUse && !settings.isTentative) usefulCopies.insert(op);
     if (!copies.continuedAfterUse && copies.wasted && copies.used) faults.push_back(describeReload(context, copies));
@@ -194,16 +186,6 @@ std::optional<uint32_t> TrialRunner::firstUncovered(const Coverage &coverage, bo
       return kernel->indexOf(op);
   }
   return std::nullopt;
-}
-
-const Place &TrialRunner::placeOf(uint32_t op) const {
-  const std::optional<uint32_t> chain = chainOf(op);
-  return chains.userPlace(chain ? marked.chains[*chain] : std::span<const Place>());
-}
-
-std::optional<uint32_t> TrialRunner::chainOf(uint32_t op) const {
-  const std::vector<Place> &lines = kernel->callChainOf(op);
-  return lines.empty() || lines.front().column == 0 ? std::nullopt : std::optional(lines.front().column - 1);
 }
 
 bool TrialRunner::areDeliberate(ViewId one, ViewId other) const {

@@ -6,7 +6,6 @@
 #include "tilecheck/core/layout.h"
 #include "tilecheck/exec/program.h"
 #include "trial_context.h"
-#include "view_overlaps.h"
 
 #include <set>
 
@@ -65,10 +64,10 @@ public:
 
   /// The first shared access or barrier that did not run, or with `wantsSecondTrip` not on a later trip of each loop.
   std::optional<uint32_t> firstUncovered(const Coverage &coverage, bool wantsSecondTrip) const;
-  const Place &placeOf(uint32_t op) const;
-  std::string describeLine(uint32_t op) const { return chains.describeLine(placeOf(op)); }
+  const Place &placeOf(uint32_t op) const { return names.placeOf(op); }
+  std::string describeLine(uint32_t op) const { return names.lineOf(op); }
   /// An index into MarkedKernel::chains; nothing for an op that stands for no source.
-  std::optional<uint32_t> chainOf(uint32_t op) const;
+  std::optional<uint32_t> chainOf(uint32_t op) const { return names.chainIndexOf(op); }
   /// Whether some trial has shown that the two views are meant to share their bytes, or that one is a moving pointer.
   bool areDeliberate(ViewId one, ViewId other) const;
   /// Whether the trials so far show that it is no fault: an alias, or a loop whose tiles are used.
@@ -93,6 +92,8 @@ private:
   MadeUpMemory memory;
   exec::Program program;
   const exec::Kernel *kernel;
+  /// Of no launch, so only for lines.
+  const check::Names names;
   const LoopNest nest;
   std::vector<exec::Region> constants;
   /// As Pilot::Course::assertions.

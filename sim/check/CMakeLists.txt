@@ -1,22 +1,27 @@
+add_subdirectory(race)
+
+file(GLOB rule_sources CONFIGURE_DEPENDS rules/*.cpp)
 tilecheck_library(check
   SOURCES
     bank_counter.cpp
-    barriers.cpp
-    bounds.cpp
+    call_chains.cpp
     checked_launch.cpp
     checkers.cpp
-    extern_arrays.cpp
+    fault.cpp
     hazard.cpp
-    race/ordering.cpp
-    race/race_detector.cpp
+    names.cpp
     remote_accesses.cpp
-    race/signals.cpp
-    race/stamps.cpp
+    rule_table.cpp
     tracer.cpp
     traffic_report.cpp
     value_tracker.cpp
-    race/visitor_table.cpp
-    wording.cpp
-  USES tilecheck_exec)
-# For the headers that compile code once for each vector target.
-target_include_directories(tilecheck_check PRIVATE ../exec race)
+    view_table.cpp
+    ${rule_sources}
+  IMPLEMENTS rules
+  USES tilecheck_race
+)
+
+# The table of rules alone, for those that name a rule and must not see the simulator.
+add_library(tilecheck_rules INTERFACE)
+target_include_directories(tilecheck_rules INTERFACE ${PROJECT_BINARY_DIR}/headers/rules/include)
+target_link_libraries(tilecheck_rules INTERFACE tilecheck_core $<LINK_ONLY:tilecheck_check>)

@@ -1,10 +1,13 @@
 #include "tilecheck/check/checked_launch.h"
 
+#include "tilecheck/check/stops.h"
 #include "tilecheck/core/names.h"
 #include "tracer.h"
 #include "traffic_report.h"
 
 #include <fmt/format.h>
+
+#include <deque>
 
 namespace tilecheck::check {
 namespace {
@@ -22,47 +25,84 @@ KernelLayout layoutOf(const exec::Launch &launch) {
   return layout;
 }
 
+/// What one thread would have found, had it run every cluster up to the one that stopped. How far other threads got
+/// after that is chance.
+std::vector<Fault> faultsOf(std::span<const std::unique_ptr<LaunchObserver>> observers,
+                            const std::optional<exec::Stop> &stop) {
+  std::vector<LaunchObserver::Found *> all;
+  for (const auto &observer : observers)
+    for (LaunchObserver::Found &found : observer->found)
+      if (!stop || found.clusterRank <= stop->clusterRank) all.push_back(&found);
+  std::ranges::stable_sort(all, {}, &LaunchObserver::Found::clusterRank);
+  std::vector<Fault> faults;
+  std::set<Hazard::Key> keys;
+  for (LaunchObserver::Found *found : all)
+    if (keys.insert(found->key).second) faults.push_back(std::move(found->fault));
+  return faults;
+}
+
+void reportStop(const exec::Stop &stop, Names names, Report &report) {
+  using enum exec::Stop::Cause;
+  const Dim3 size = names.shape.cluster, index = stop.blockIndex;
+  names.blockIndex = {index.x - index.x % size.x, index.y - index.y % size.y, index.z - index.z % size.z};
+  // The bounds check has reported this one.
+  if (stop.cause == MisalignedSharedAddress) return;
+  if (stop.cause == Deadlock) return report.add(describeDeadlock(stop, names).finding);
+  if (stop.cause == InvalidAddress || stop.cause == MisalignedAddress)
+    return report.add(describeBadAddress(stop, names).finding);
+
+  const std::string thread = fmt::format("thread {} of block {}",
+                                         describePosition(names.shape.block.positionOf(stop.thread), names.shape.block),
+                                         describePosition(index, names.shape.grid));
+  const Place &place = names.placeOf(stop.op);
+  std::string message = fmt::format("{}:{}: '{}' did not run to its end: ", place.file, place.line, names.kernel.name);
+  if (stop.cause == Budget)
+    message += stop.message + ", which is the budget; if it is no endless loop, raise that";
+  else
+    message += stop.cause == Trap ? thread + " " + stop.message : "an assertion failed in " + thread;
+  for (const auto &[op, standing] : stop.standings)
+    message += fmt::format("\n  {}:{}: {}", names.placeOf(op).file, names.placeOf(op).line, standing);
+  report.addError(std::move(message));
+}
+
 } // namespace
 
 CheckedLaunch runChecked(const exec::Launch &launch, exec::GlobalMemory &memory, const CheckOptions &options) {
   const exec::Kernel &kernel = *launch.kernel;
-  const Wording wording(launch, options);
+  const ChainReader chains(options.libraryFolders, kernel.callChainOf(kernel.entry).back());
+  const Names names(kernel, launch.shape, chains);
   CheckedLaunch checked;
   const bool isTraceWanted = options.trace.warp || options.trace.byte;
   const std::optional<std::string> obstacle =
       isTraceWanted ? Tracer::findObstacle(launch, options.trace) : std::nullopt;
   if (obstacle) checked.report.addNotice(fmt::format("'{}' was not traced: {}", kernel.name, *obstacle));
 
-  std::vector<std::unique_ptr<Checkers>> observers;
+  std::deque<Names> namesOfObservers;
+  std::vector<std::unique_ptr<LaunchObserver>> observers;
   exec::Observer blind;
   checked.outcome = exec::execute(launch, memory, [&]() -> exec::Observer & {
     if (!options.enabled) return blind;
-    if (!isTraceWanted || obstacle) return *observers.emplace_back(std::make_unique<Checkers>(kernel));
-    return *observers.emplace_back(std::make_unique<Tracer>(launch, options.trace, wording, checked.trace));
+    Names &own = namesOfObservers.emplace_back(names);
+    if (!isTraceWanted || obstacle) return *observers.emplace_back(std::make_unique<LaunchObserver>(own));
+    return *observers.emplace_back(std::make_unique<Tracer>(own, options.trace, checked.trace));
   });
   const std::optional<exec::Stop> &stop = checked.outcome.stop;
 
-  HazardLog log;
   std::vector<SiteTraffic> traffic(kernel.accessSites.size());
-  for (const std::unique_ptr<Checkers> &observer : observers) {
-    log.merge(observer->log);
+  for (const auto &observer : observers)
     for (size_t site = 0; site < traffic.size(); ++site) traffic[site].add(observer->banks.traffic()[site]);
-  }
-  // How far other threads got after a stop is chance, so nothing of that is reported.
-  std::vector<Hazard> hazards = log.hazards();
-  std::erase_if(hazards, [&](const Hazard &hazard) { return stop && hazard.clusterRank > stop->clusterRank; });
-
-  for (Finding &finding : wording.describe(withoutSymptoms(std::move(hazards), kernel)))
-    checked.report.add(std::move(finding));
+  std::vector<Fault> faults = faultsOf(observers, stop);
+  mergeCauses(faults);
+  for (Fault &fault : faults) checked.report.add(std::move(fault.finding));
   LaunchResult result{.kernel = kernel.name,
                       .grid = launch.shape.grid,
                       .block = launch.shape.block,
                       .signature = demangle(kernel.symbol),
                       .dynamicBytes = launch.shape.dynamicSharedBytes};
   if (stop)
-    wording.describe(*stop, checked.report);
+    reportStop(*stop, names, checked.report);
   else
-    reportTraffic(kernel, traffic, wording, result, checked.report);
+    reportTraffic(traffic, names, result, checked.report);
   checked.report.add(std::move(result));
   if (!checked.report.findings.empty()) checked.report.add(layoutOf(launch));
   return checked;

@@ -1,49 +1,57 @@
 #include "tilecheck/check/checkers.h"
 
-#include "barriers.h"
 #include "bounds.h"
-#include "events.h"
-#include "extern_arrays.h"
+#include "hazards.h"
 #include "race_detector.h"
-#include "remote_accesses.h"
-#include "signals.h"
 
 namespace tilecheck::check {
 namespace {
 
-/// Unwritten bytes at most this far behind written ones may be the padding of a struct or a row.
-constexpr uint32_t kMaxPaddingBytes = 32;
+/// Padding is at most this wide, and comes again after at most this many bytes of data.
+constexpr uint32_t kMaxPaddingBytes = 32, kMaxRowBytes = 2048;
 
 } // namespace
 
-Checkers::Checkers(const exec::Kernel &kernel, bool isTrial)
-    : values(log),
-      banks(kernel),
-      isTrial(isTrial),
-      bounds(std::make_unique<BoundsChecker>(kernel, log)),
-      races(std::make_unique<RaceDetector>(kernel, ordering, log)) {
-  if (!isTrial && ExternArrayChecker::isNeededBy(kernel))
-    externArrays = std::make_unique<ExternArrayChecker>(ordering, races->granuleBytes());
-  if (Signals::areVolatileIn(kernel)) volatileSignals = std::make_unique<Signals>(kernel);
-}
+Checkers::Checkers(Names &names, TrialSetting trial)
+    : names(names),
+      trial(trial),
+      values(log),
+      banks(names.kernel),
+      signals(std::make_unique<Signals>(names.kernel)),
+      bounds(std::make_unique<BoundsChecker>(names, log)),
+      races(std::make_unique<RaceDetector>(names.kernel, ordering, *signals,
+                                           [this](const Race &race) {
+                                             // A copy that starts too early has nothing in flight against it: what it
+                                             // lacks is a barrier.
+                                             log.add(race.earlier.isAsync ? asyncHazard(race) : missingBarrier(race));
+                                           })),
+      hasVolatileSignals(signals->mayBeVolatile()) {}
 
 Checkers::~Checkers() = default;
 
+void Checkers::add(std::unique_ptr<Checker> checker, Checker::Interests interests) {
+  if (interests.accesses) accessWatchers.push_back(checker.get());
+  if (interests.views) viewWatchers.push_back(checker.get());
+  if (interests.loops) loopWatchers.push_back(checker.get());
+  checkers.push_back(std::move(checker));
+}
+
 void Checkers::clusterStarted(exec::Cluster &started) {
-  cluster = &started;
-  log.start(started);
+  names.shape = started.launch.shape;
+  names.blockIndex = started.allBlocks().front().index;
+  // Which checkers a launch needs depends on its shape too.
+  if (std::exchange(cluster, &started) == nullptr) addCheckersOfRules();
+  log.lastBarrier.reset();
+  bounds->start();
   races->start(started, ordering.start(started));
-  if (externArrays) externArrays->start(started);
-  if (!isTrial && !remoteAccesses && started.allBlocks().size() > 1)
-    remoteAccesses = std::make_unique<RemoteAccessChecker>(ordering);
-  if (remoteAccesses) remoteAccesses->start(started);
-  hasRareChecks = externArrays || remoteAccesses || volatileSignals || started.kernel.scratchBytes() != 0;
+  for (const auto &checker : checkers) checker->clusterStarted(started);
+  hasRareChecks =
+      !accessWatchers.empty() || !viewWatchers.empty() || hasVolatileSignals || started.kernel.scratchBytes() != 0;
   values.rest();
 }
 
 void Checkers::clusterFinished(const exec::Cluster &finished) {
-  if (externArrays) externArrays->finish(log);
-  if (remoteAccesses) remoteAccesses->finish(finished, log);
+  for (const auto &checker : checkers) checker->clusterFinished(finished);
 }
 
 void Checkers::sharedAccess(const exec::WarpAccess &access) {
@@ -57,6 +65,40 @@ void Checkers::sharedAccess(const exec::WarpAccess &access) {
 
 void Checkers::checkUnusual(const exec::WarpAccess &access) {
   const LaneMask faulty = bounds->check(access);
+  // The views of a copy were seen when it was issued.
+  if (viewWatchers.empty() || access.wasIssued || access.timing == exec::Timing::Completed)
+    return checkOrder(access, faulty);
+  checkOrder(trace(access), faulty);
+}
+
+TracedAccess Checkers::trace(const exec::WarpAccess &raw) const {
+  TracedAccess traced{raw};
+  const uint32_t op = names.kernel.indexOf(*raw.op);
+  forEachLane(raw.lanes | raw.strayLanes, [&](unsigned lane) {
+    traced.lanes[lane] = {.op = op,
+                          .thread = raw.warp->threadInBlock(raw.issuer.value_or(lane)),
+                          .offset = offsetInBlock(raw, lane),
+                          .view = symbolOf(op),
+                          .block = uint8_t(raw.warp->block->rankInCluster),
+                          .bytes = uint8_t(raw.bytes),
+                          .kind = raw.kind,
+                          .isAsync = raw.timing != exec::Timing::Immediate};
+  });
+  return traced;
+}
+
+LaneMask Checkers::checkBounds(const TracedAccess &access) { return bounds->check(access); }
+
+void Checkers::checkOrder(const TracedAccess &access, LaneMask faulty) {
+  forEachLane(access.raw.lanes | access.raw.strayLanes, [&](unsigned lane) {
+    const ThreadAccess &own = access.lanes[lane];
+    if (own.view != kNoView) names.views.noteAccess(own.view, own.offset, own.bytes);
+  });
+  checkOrder(access.raw, faulty);
+  for (Checker *checker : viewWatchers) checker->tracedAccess(access);
+}
+
+void Checkers::checkOrder(const exec::WarpAccess &access, LaneMask faulty) {
   if (access.lanes == 0) return;
   if (access.banks) banks.count(access);
   if (values.isFollowing()) [[unlikely]]
@@ -72,24 +114,59 @@ void Checkers::checkUnusual(const exec::WarpAccess &access) {
 
 void Checkers::checkInBounds(const exec::WarpAccess &access) {
   // Cooperative groups count on the driver to clear their scratch memory, and guard it in ways of their own.
-  if (access.highest % cluster->sharedStride() < cluster->kernel.scratchBytes()) return;
+  if (const uint32_t scratch = names.kernel.scratchBytes();
+      scratch != 0 && access.highest % cluster->sharedStride() < scratch)
+    return;
   if (access.isCollective) ordering.lanesMet(*access.warp, access.warp->live);
   if (const LaneMask unwritten = races->access(access)) [[unlikely]]
     markUnwritten(access, unwritten);
-  if (externArrays) externArrays->access(access);
-  if (remoteAccesses) remoteAccesses->access(access);
-  if (volatileSignals) orderByVolatile(access);
+  for (Checker *checker : accessWatchers) checker->sharedAccess(access);
+  if (hasVolatileSignals) orderByVolatile(access);
   if (access.isCollective) ordering.lanesMet(*access.warp, access.warp->live);
 }
 
 void Checkers::orderByVolatile(const exec::WarpAccess &access) {
-  const uint32_t op = cluster->kernel.indexOf(*access.op);
+  const uint32_t op = names.kernel.indexOf(*access.op);
   const bool writes = access.kind == exec::AccessKind::Write;
-  if ((!writes && !volatileSignals->isWait(op)) || !volatileSignals->isVolatile(op)) return;
+  if ((!writes && !signals->isWait(op)) || !signals->isVolatile(op)) return;
   forEachLane(access.lanes, [&](unsigned lane) {
     ordering.accessWord(*access.warp, lane, {exec::SyncObject::Kind::SharedWord, access.offsets[lane]},
                         {.reads = !writes, .writes = writes});
   });
+}
+
+void Checkers::wordAccessed(const exec::Warp &warp, unsigned lane, exec::SyncObject word, exec::WordOrder order) {
+  // Word i of cooperative groups' scratch memory is the barrier of all tiles of 2 << i warps, with a bit for each warp.
+  // A tile waits for its own bits alone, so it meets another there only by chance.
+  constexpr uint64_t kTileBarriers = 5;
+  if (word.kind == exec::SyncObject::Kind::SharedWord && names.kernel.scratchBytes() != 0)
+    if (const uint64_t index = (word.address - warp.block->sharedOrigin) / sizeof(uint32_t); index < kTileBarriers)
+      word.address |= uint64_t{warp.indexInBlock / (2U << index)} << 32;
+  ordering.accessWord(warp, lane, word, order);
+}
+
+/// Padding lies just behind written data, and is part of a struct or comes again after the next row.
+bool Checkers::mayBePadding(const exec::WarpAccess &access, unsigned lane, uint32_t byte) const {
+  const int64_t step = races->granuleBytes(), origin = byte - byte % cluster->sharedStride();
+  const ViewId root = names.views.rootOf(kNoView, int32_t(byte - origin));
+  if (root == kNoView) return false;
+  const ByteRange array = names.views.bytesOf(root);
+  // Moves `at` over bytes that are written, or that are not, and tells how many. It gives up once they are too many.
+  const auto skip = [&](int64_t &at, int64_t by, bool written) {
+    int64_t count = 0;
+    for (; at >= array.begin && at < array.end && races->isWritten(origin + at) == written; at += by)
+      if ((count += step) > (written ? kMaxRowBytes : kMaxPaddingBytes)) break;
+    return count;
+  };
+  int64_t before = byte - origin, after = before;
+  if (skip(before, -step, false) > kMaxPaddingBytes || before < array.begin) return false;
+  const source::ElementType &element = names.views.array(root).element;
+  if (origin + before >= access.offsets[lane] || (element.bytes != 0 && element.scalar.empty())) return true;
+  const int64_t row = skip(before, -step, true);
+  const auto hasLikeRow = [&](int64_t at, int64_t by) {
+    return skip(at, by, false) <= kMaxPaddingBytes && skip(at, by, true) == row;
+  };
+  return hasLikeRow(before, -step) || hasLikeRow(after, step);
 }
 
 void Checkers::markUnwritten(const exec::WarpAccess &access, LaneMask lanes) {
@@ -100,20 +177,51 @@ void Checkers::markUnwritten(const exec::WarpAccess &access, LaneMask lanes) {
   forEachLane(lanes, [&](unsigned lane) {
     for (uint32_t byte = access.offsets[lane]; byte < access.offsets[lane] + access.bytes; byte += step) {
       if (races->isWritten(byte)) continue;
-      bool mayBePadding = false;
-      for (uint32_t back = step; back <= std::min(byte, kMaxPaddingBytes); back += step)
-        mayBePadding |= races->isWritten(byte - back);
-      if (isFollowed) values.markUnwritten(eventOf(access, lane), byte, step, mayBePadding);
+      if (isFollowed)
+        values.markMemory(unwrittenRead(threadOpOf(access, lane), byte % cluster->sharedStride(), step), byte, step,
+                          mayBePadding(access, lane, byte));
       if (access.kind == exec::AccessKind::Atomic) races->markWritten(byte);
     }
   });
 }
 
 void Checkers::barrierReleased(const exec::Barrier &barrier) {
-  checkBarrierSites(barrier, log);
+  for (const auto &checker : checkers) checker->barrierReleased(barrier);
   if (!barrier.isWholeBlock) return;
+  log.lastBarrier = names.kernel.indexOf(*barrier.waiters.front().op);
   ordering.blockMet(*barrier.waiters.front().warp->block);
   if (ordering.settled() == ordering.now()) races->settle();
 }
+
+void Checkers::converged(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, const Lanes<LaneMask> &masks) {
+  for (const auto &checker : checkers) checker->converged(op, warp, lanes, masks);
+}
+
+void Checkers::released(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) {
+  for (const auto &checker : checkers) checker->released(warp, lanes, object);
+  ordering.release(warp, lanes, object);
+}
+
+void Checkers::published(exec::SyncObject object) {
+  for (const auto &checker : checkers) checker->published(object);
+  ordering.publish(object);
+}
+
+void Checkers::proxyFenced(const exec::Warp &warp, LaneMask lanes) {
+  for (const auto &checker : checkers) checker->proxyFenced(warp, lanes);
+}
+
+ThreadAccess Checkers::accessOf(const ThreadOp &thread, const Hazard &hazard) const {
+  const exec::Warp &warp = cluster->allWarps()[thread.thread / kWarpSize];
+  return {.op = thread.op,
+          .thread = warp.threadInBlock(thread.thread % kWarpSize),
+          .offset = hazard.offset,
+          .block = uint8_t(warp.block->rankInCluster),
+          .bytes = uint8_t(hazard.bytes),
+          .kind = thread.kind,
+          .isAsync = thread.isAsync};
+}
+
+int64_t Checkers::adviseOnLaunch(Fault &fault) const { return bounds->adviseOnLaunch(fault); }
 
 } // namespace tilecheck::check

@@ -1,47 +1,85 @@
-#include "remote_accesses.h"
+// A block's shared memory ends with its last thread. This finds the loads, stores and atomics that another block of the
+// cluster makes there, and that no thread of the owner comes after.
+#include "tilecheck/check/checkers.h"
 
-#include "events.h"
-
-#include <algorithm>
+#include <fmt/format.h>
 
 namespace tilecheck::check {
+namespace {
 
-void RemoteAccessChecker::start(const exec::Cluster &cluster) {
-  threadCount = cluster.allWarps().size() * kWarpSize;
-  latest.clear();
+Hazard::Wording lateAccessTo(uint32_t owner) {
+  return [owner](Fault &fault, const Hazard &, const Names &names) {
+    fault.finding.message = fmt::format("{} in the cluster's block {}, which may have exited by then",
+                                        names.describeAccess(fault.access), owner);
+    fault.finding.help = fmt::format("put {} after the last access to another block's shared memory",
+                                     names.languageAt(fault.access.op).clusterBarrier);
+    fault.cause = "exit";
+    fault.need = "each block outlives the access to its memory on " + names.lineOf(fault.access.op);
+  };
 }
 
-void RemoteAccessChecker::access(const exec::WarpAccess &access) {
-  const exec::Cluster &cluster = *access.warp->cluster;
-  const uint32_t origin = access.warp->block->sharedOrigin, stride = cluster.sharedStride();
-  // Pipelines often leave their last arrivals on another block's mbarrier unawaited.
-  if ((access.lowest >= origin && access.highest < origin + stride) || access.op->role == exec::Role::Effect) return;
-  latest.resize(cluster.allBlocks().size() * threadCount);
-  forEachLane(access.lanes, [&](unsigned lane) {
-    const uint32_t byte = access.offsets[lane];
-    if (byte - origin >= stride)
-      latest[byte / stride * threadCount + threadOf(access, lane)] = {eventOf(access, lane), ordering.now(), byte,
-                                                                      access.bytes};
-  });
-}
+class RemoteAccessChecker final : public Checker {
+public:
+  explicit RemoteAccessChecker(Checkers &checkers) : ordering(checkers.ordering), log(checkers.log) {}
 
-void RemoteAccessChecker::finish(const exec::Cluster &cluster, HazardLog &log) const {
-  if (cluster.stopped) return;
-  for (size_t at = 0; at < latest.size(); ++at) {
-    const auto &[event, time, byte, bytes] = latest[at];
-    if (time == 0) continue;
-    const exec::Block &owner = cluster.allBlocks()[at / threadCount];
-    const uint32_t first = owner.warps.front().thread(0), end = first + cluster.launch.shape.block.volume();
-    uint32_t follower = first;
-    while (follower < end && !ordering.precedes(event.thread, time, follower)) ++follower;
-    if (follower == end)
-      log.add({.rule = &rules::MissingBarrier,
-               .event = event,
-               .other = Event{event.op, first},
-               .byte = byte,
-               .bytes = bytes,
-               .isOtherAnExit = true});
+  void clusterStarted(exec::Cluster &cluster) override {
+    threadCount = cluster.allWarps().size() * kWarpSize;
+    latest.clear();
   }
+
+  void sharedAccess(const exec::WarpAccess &access) override {
+    const exec::Cluster &cluster = *access.warp->cluster;
+    const uint32_t origin = access.warp->block->sharedOrigin, stride = cluster.sharedStride();
+    // Pipelines often leave their last arrivals on another block's mbarrier unawaited.
+    if ((access.lowest >= origin && access.highest < origin + stride) || access.op->role == exec::Role::Effect) return;
+    latest.resize(cluster.allBlocks().size() * threadCount);
+    forEachLane(access.lanes, [&](unsigned lane) {
+      const uint32_t byte = access.offsets[lane];
+      if (byte - origin >= stride)
+        latest[byte / stride * threadCount + threadOf(access, lane)] = {threadOpOf(access, lane), ordering.now(),
+                                                                        int32_t(byte % stride), access.bytes};
+    });
+  }
+
+  void clusterFinished(const exec::Cluster &cluster) override {
+    if (cluster.stopped) return;
+    for (size_t at = 0; at < latest.size(); ++at) {
+      const auto &[access, time, offset, bytes] = latest[at];
+      if (time == 0) continue;
+      const exec::Block &owner = cluster.allBlocks()[at / threadCount];
+      const uint32_t first = owner.warps.front().thread(0), end = first + cluster.launch.shape.block.volume();
+      uint32_t follower = first;
+      while (follower < end && !ordering.precedes(access.thread, time, follower)) ++follower;
+      if (follower == end)
+        log.add({.rule = &rules::MissingBarrier,
+                 .word = lateAccessTo(owner.rankInCluster),
+                 .culprit = access,
+                 .offset = offset,
+                 .bytes = bytes});
+    }
+  }
+
+private:
+  struct Latest {
+    ThreadOp access;
+    /// 0 if there was no access.
+    uint32_t time = 0;
+    int32_t offset = 0;
+    uint32_t bytes = 0;
+  };
+
+  const Ordering &ordering;
+  HazardLog &log;
+  size_t threadCount = 0;
+  /// For each owner, and within that for each thread of the cluster. Empty until there is one.
+  std::vector<Latest> latest;
+};
+
+} // namespace
+
+void watchRemoteAccesses(Checkers &checkers) {
+  if (checkers.names.shape.cluster.volume() > 1)
+    checkers.add(std::make_unique<RemoteAccessChecker>(checkers), {.accesses = true});
 }
 
 } // namespace tilecheck::check

@@ -1,7 +1,5 @@
 #include "tracer.h"
 
-#include "events.h"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -18,9 +16,9 @@ std::optional<uint32_t> originOf(const exec::Kernel &kernel, const TraceRequest 
   return found == kernel.sharedSymbols.end() ? std::nullopt : std::optional(found->offset);
 }
 
-std::string_view verbOf(const exec::WarpAccess &access) {
+std::string_view actionOf(const exec::WarpAccess &access) {
   if (access.timing == exec::Timing::Completed) return "has waited for its transfer of";
-  return verb(eventOf(access, 0));
+  return verbOf(access.kind, access.timing != exec::Timing::Immediate);
 }
 
 /// As one little-endian number.
@@ -32,11 +30,10 @@ std::string hexadecimal(const std::byte *bytes, uint32_t count) {
 
 } // namespace
 
-Tracer::Tracer(const exec::Launch &launch, const TraceRequest &request, const Wording &wording, std::string &text)
-    : Checkers(*launch.kernel),
-      kernel(*launch.kernel),
+Tracer::Tracer(Names &names, const TraceRequest &request, std::string &text)
+    : LaunchObserver(names),
+      kernel(names.kernel),
       request(request),
-      wording(wording),
       text(text),
       byte(originOf(kernel, request).value_or(0) + request.byte.value_or(0)) {}
 
@@ -78,15 +75,15 @@ void Tracer::barrierReleased(const exec::Barrier &barrier) {
 }
 
 void Tracer::traceRequest(const exec::WarpAccess &access, uint64_t wavefronts) {
-  const exec::SharedSymbol *array = wording.arrayOf(kernel.indexOf(*access.op), access.lowest - block->sharedOrigin);
-  const uint32_t origin = block->sharedOrigin + (array != nullptr ? array->offset : 0);
+  const ViewId array = names.views.rootOf(symbolOf(kernel.indexOf(*access.op)), access.lowest - block->sharedOrigin);
+  const uint32_t origin = block->sharedOrigin + (array != kNoView ? names.views[array].base : 0);
   Lanes<std::string> offsets;
   offsets.fill("-");
   forEachLane(access.lanes | access.strayLanes,
               [&](unsigned lane) { offsets[lane] = fmt::to_string(int32_t(access.offsets[lane] - origin)); });
   write(*access.op,
-        fmt::format("warp {} {} {} bytes a lane of {}{}, at bytes {}", access.warp->indexInBlock, verbOf(access),
-                    access.bytes, array != nullptr ? "'" + array->name + "'" : "shared memory",
+        fmt::format("warp {} {} {} bytes a lane of {}{}, at bytes {}", access.warp->indexInBlock, actionOf(access),
+                    access.bytes, names.views.nameOf(array),
                     wavefronts == 0 ? "" : fmt::format(" in {} wavefront{}", wavefronts, wavefronts == 1 ? "" : "s"),
                     fmt::join(offsets, " ")));
 }
@@ -99,14 +96,14 @@ void Tracer::traceByte(const exec::WarpAccess &access) {
       value = ": " + hexadecimal(access.values + lane * access.bytes, access.bytes);
     else if (access.kind != exec::AccessKind::Write)
       value = ": " + hexadecimal(access.warp->cluster->shared() + access.offsets[lane], access.bytes);
-    write(*access.op, fmt::format("{} {} {} bytes{}", wording.threadName(threadOf(access, lane)), verbOf(access),
-                                  access.bytes, value));
+    write(*access.op, fmt::format("{} {} {} bytes{}", names.describeThread(accessOf(threadOpOf(access, lane), {})),
+                                  actionOf(access), access.bytes, value));
   });
 }
 
 void Tracer::write(const exec::Op &op, std::string_view event) {
   if (lines > kMaxLines) return;
-  const Place &place = wording.placeOf(kernel.indexOf(op));
+  const Place &place = names.placeOf(kernel.indexOf(op));
   text += lines++ == kMaxLines ? fmt::format("the trace stops after {} lines\n", kMaxLines)
                                : fmt::format("{}:{}: {}\n", place.file, place.line, event);
 }

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "tilecheck/check/checkers.h"
-#include "wording.h"
+#include "launch_observer.h"
+#include "tilecheck/check/checked_launch.h"
 
 namespace tilecheck::check {
 
 /// Checks like any other observer, and writes down what a TraceRequest asks for.
-class Tracer final : public Checkers {
+class Tracer final : public LaunchObserver {
 public:
   /// The arguments must outlive it. Only the observer that runs the traced block writes to `text`.
-  Tracer(const exec::Launch &launch, const TraceRequest &request, const Wording &wording, std::string &text);
+  Tracer(Names &names, const TraceRequest &request, std::string &text);
 
   /// Why the launch has nothing that the request could follow.
   static std::optional<std::string> findObstacle(const exec::Launch &launch, const TraceRequest &request);
@@ -27,7 +27,6 @@ private:
 
   const exec::Kernel &kernel;
   const TraceRequest &request;
-  const Wording &wording;
   std::string &text;
   /// Null while another block runs.
   const exec::Block *block = nullptr;

@@ -10,13 +10,11 @@ using exec::Operand;
 using exec::Role;
 using exec::Warp;
 
-/// What Label::unwritten can count; further loads share the last number.
-constexpr size_t kMaxUnwrittenLoads = 63;
-
-Label merged(Label a, Label b) { return a.unwritten != 0 ? a : b; }
+Label merged(Label a, Label b) { return a.origin != 0 ? a : b; }
 
 Label computed(Label value) {
-  value.isComputed = value.unwritten != 0;
+  value.isComputed = value.origin != 0;
+  value.definedBits = 0;
   return value;
 }
 
@@ -24,6 +22,30 @@ bool outlivesRegisters(const Op &op) {
   if (op.role == Role::Store || op.role == Role::Atomic || op.role == Role::Exchange)
     return op.space != ptx::Space::Local && op.space != ptx::Space::Shared;
   return op.role == Role::Effect && op.run != nullptr;
+}
+
+/// The defined bits of the result of a bitwise op, from the values and the defined bits of its inputs. 0 for any other.
+uint64_t definedBitsAfter(std::string_view mnemonic, const std::array<uint64_t, 4> &values,
+                          const std::array<uint64_t, 4> &defined, unsigned bits) {
+  const auto below = [](uint64_t count) { return count < 64 ? (uint64_t{1} << count) - 1 : UINT64_MAX; };
+  const auto isKnown = [&](unsigned input) { return defined[input] == UINT64_MAX; };
+  // A field that is moved down is filled with zeros, or with its own highest bit.
+  const auto extract = [&](uint64_t first, uint64_t count) {
+    if (first >= bits || count == 0) return uint64_t{0};
+    count = std::min(count, bits - first);
+    const uint64_t field = defined[0] >> first & below(count);
+    return field | (mnemonic[4] != 's' || (field >> (count - 1)) != 0 ? ~below(count) : 0);
+  };
+  const std::string_view name = mnemonic.substr(0, mnemonic.find('.'));
+  const uint64_t both = defined[0] & defined[1];
+  if (name == "and") return both | (defined[0] & ~values[0]) | (defined[1] & ~values[1]);
+  if (name == "or") return both | (defined[0] & values[0]) | (defined[1] & values[1]);
+  if (name == "shl" && isKnown(1) && values[1] < bits) return defined[0] << values[1] | below(values[1]);
+  if (name == "shr" && isKnown(1)) return extract(values[1], bits);
+  if (name == "bfe" && isKnown(1) && isKnown(2)) return extract(values[1] & 0xff, values[2] & 0xff);
+  if (name != "bfi" || !isKnown(2) || !isKnown(3) || values[2] >= bits) return 0;
+  const uint64_t field = below(values[3] & 0xff) << values[2];
+  return (defined[0] << values[2] & field) | (defined[1] & ~field);
 }
 
 } // namespace
@@ -34,7 +56,9 @@ void ValueTracker::trace(exec::Cluster &cluster) {
   kernel = &cluster.kernel;
   warps.assign(cluster.allWarps().size(), {.registers = std::vector<Lanes<Label>>(kernel->registerSlots)});
   shared.assign(cluster.allBlocks().size() * cluster.sharedStride(), {});
-  unwrittenLoads.clear();
+  origins.clear();
+  originNumbers.clear();
+  masks = {0};
   guard = {};
 }
 
@@ -56,24 +80,57 @@ Label ValueTracker::control(const Warp &warp, unsigned lane) const {
   return merged(hasLane(state.controlled, lane) ? state.branch[lane] : Label{}, computed(label(warp, guard, lane)));
 }
 
-void ValueTracker::markUnwritten(const Event &load, uint32_t offset, uint32_t bytes, bool mayBePadding) {
-  // One entry serves a whole op, so it is the first lane's that a report shows.
-  auto known = std::ranges::find(unwrittenLoads, load.op, [](const UnwrittenLoad &each) { return each.event.op; });
-  if (known == unwrittenLoads.end() && unwrittenLoads.size() < kMaxUnwrittenLoads)
-    known = unwrittenLoads.insert(known, {load, offset, bytes});
-  const size_t number = std::min<size_t>(known - unwrittenLoads.begin() + 1, kMaxUnwrittenLoads);
-  std::fill_n(shared.begin() + offset, bytes, Label{.unwritten = uint8_t(number), .mayBePadding = mayBePadding});
+uint16_t ValueTracker::numberOf(const Hazard &origin) {
+  const uint64_t key = uint64_t{origin.culprit.op} << 32 | origin.culprit.thread;
+  if (const auto known = originNumbers.find(key); known != originNumbers.end()) return known->second;
+  // What Label::origin cannot count shares the last number.
+  if (origins.size() < UINT16_MAX) origins.push_back(origin);
+  return originNumbers[key] = origins.size();
+}
+
+void ValueTracker::markMemory(const Hazard &origin, uint32_t offset, uint32_t bytes, bool mayBePadding) {
+  std::fill_n(shared.begin() + offset, bytes, Label{.origin = numberOf(origin), .mayBePadding = mayBePadding});
+}
+
+void ValueTracker::markResult(const Hazard &origin) {
+  const auto [op, thread, kind, isAsync] = origin.culprit;
+  warps[thread / kWarpSize].registers[kernel->ops[op].output().offset / exec::kSlotBytes][thread % kWarpSize] = {
+      .origin = numberOf(origin), .isComputed = true};
+}
+
+Label ValueTracker::withDefinedBits(Label value, uint64_t defined, unsigned bits) {
+  const uint64_t all = UINT64_MAX >> (64 - bits);
+  if ((defined &= all) == all) return {};
+  auto known = std::ranges::find(masks, defined);
+  if (known == masks.end()) known = masks.size() <= UINT8_MAX ? masks.insert(known, defined) : masks.begin();
+  value.definedBits = known - masks.begin();
+  return value;
+}
+
+/// A bit-field is stored by clearing and setting bits of a word that may hold nothing yet.
+void ValueTracker::followBits(const Op &op, const Warp &warp, LaneMask lanes, Lanes<Label> &result) {
+  if (op.outputCount != 1 || op.inputCount > 4 || op.output().width == Operand::Width::Predicate) return;
+  forEachLane(lanes, [&](unsigned lane) {
+    if (result[lane].isEmpty()) return;
+    const std::string &mnemonic = kernel->info[kernel->indexOf(op)].mnemonic;
+    const unsigned bits = mnemonic.ends_with("16") ? 16 : op.output().width == Operand::Width::Word ? 32 : 64;
+    std::array<uint64_t, 4> values{}, defined{};
+    for (unsigned at = 0; at < op.inputCount; ++at) {
+      values[at] = warp.readBits(op.input(at), lane);
+      defined[at] = definedBitsOf(label(warp, op.input(at), lane));
+    }
+    result[lane].isMasked |= mnemonic.starts_with("and.") || mnemonic.starts_with("bfi.");
+    if (const uint64_t after = definedBitsAfter(mnemonic, values, defined, bits))
+      result[lane] = withDefinedBits(result[lane], after, bits);
+  });
 }
 
 void ValueTracker::use(Label value, const Op &op, const Warp &warp, unsigned lane) {
-  if (value.unwritten == 0 || (!value.isComputed && value.mayBePadding)) return;
-  const UnwrittenLoad &load = unwrittenLoads[value.unwritten - 1];
-  log.add({.rule = &rules::UninitializedRead,
-           .severity = value.isComputed ? Severity::Error : Severity::Warning,
-           .event = {kernel->indexOf(op), warp.thread(lane)},
-           .other = load.event,
-           .byte = load.offset,
-           .bytes = load.bytes});
+  if (value.isEmpty() || (!value.isComputed && value.mayBePadding)) return;
+  Hazard &hazard = origins[value.origin - 1];
+  hazard.severity = value.isComputed ? Severity::Error : Severity::Warning;
+  hazard.use = threadOpOf(op, warp, lane);
+  log.add(hazard);
 }
 
 void ValueTracker::reached(const Op &op, const Warp &warp, LaneMask present, LaneMask enabled) {
@@ -102,7 +159,7 @@ void ValueTracker::branch(const Op &op, const Warp &warp, LaneMask present) {
   forEachLane(present, [&](unsigned lane) {
     const Label condition = computed(label(warp, op.guard, lane));
     if (condition.isEmpty()) return;
-    if (condition.unwritten != 0 && decidesAnEffect(op)) use(condition, op, warp, lane);
+    if (condition.origin != 0 && decidesAnEffect(op)) use(condition, op, warp, lane);
     // An inner branch ends no later than the one around it.
     if (!hasLane(state.controlled, lane)) state.join[lane] = kernel->info[kernel->indexOf(op)].join;
     state.branch[lane] = control(warp, lane);
@@ -140,7 +197,7 @@ void ValueTracker::propagate(const Op &op, const Warp &warp, LaneMask lanes) {
     forEachLane(lanes, [&](unsigned lane) {
       result[lane] = merged(input(0, lane), input(1, lane));
       for (unsigned side = 0; side < 2; ++side)
-        if (input(side, lane).unwritten == 0 && warp.read<bool>(op.input(side), lane) == (op.role == Role::Disjunction))
+        if (input(side, lane).origin == 0 && warp.read<bool>(op.input(side), lane) == (op.role == Role::Disjunction))
           result[lane] = input(side, lane);
     });
     break;
@@ -151,7 +208,10 @@ void ValueTracker::propagate(const Op &op, const Warp &warp, LaneMask lanes) {
       const Lanes<Label> &values = labels(warp, operand);
       for (unsigned lane = 0; lane < kWarpSize; ++lane) result[lane] = merged(result[lane], computed(values[lane]));
     }
-    if (op.role == Role::Effect) forEachLane(lanes, [&](unsigned lane) { use(result[lane], op, warp, lane); });
+    if (op.role == Role::Effect)
+      forEachLane(lanes, [&](unsigned lane) { use(result[lane], op, warp, lane); });
+    else
+      followBits(op, warp, lanes, result);
     break;
   default: return;
   }
@@ -205,6 +265,13 @@ void ValueTracker::addressed(const Op &op, const Warp &warp, LaneMask lanes, ptx
   });
 }
 
+Label ValueTracker::byteOf(Label value, unsigned byte) {
+  if (value.definedBits == 0) return value;
+  // The bits beside a bit-field are padding until they are written.
+  if (value.isMasked) value = {.origin = value.origin, .definedBits = value.definedBits, .mayBePadding = true};
+  return withDefinedBits(value, masks[value.definedBits] >> 8 * byte % 64, 8);
+}
+
 void ValueTracker::accessElement(const Op &op, const Warp &warp, unsigned lane, ptx::Space space, uint64_t address,
                                  unsigned element, unsigned bytes, Label addressLabel) {
   const bool isGlobal = space == ptx::Space::Global;
@@ -212,12 +279,18 @@ void ValueTracker::accessElement(const Op &op, const Warp &warp, unsigned lane, 
   if (op.role != Role::Store && !isGlobal) {
     // The compiler widens loads, so an element counts as unwritten only if all its bytes are.
     bool isAllUnwritten = true;
+    uint64_t defined = 0;
     for (unsigned byte = 0; byte < bytes; ++byte) {
       const Label part = memoryLabel(warp, lane, space, address + byte);
-      isAllUnwritten &= part.unwritten != 0;
+      isAllUnwritten &= part.origin != 0;
+      defined |= masks[part.definedBits] << 8 * byte % 64;
       old = merged(old, part);
     }
-    if (!isAllUnwritten) old = {};
+    if (!isAllUnwritten)
+      old = {};
+    else if (defined != 0)
+      old = bytes < 4 ? withDefinedBits(old, defined | UINT64_MAX << 8 * bytes, 32)
+                      : withDefinedBits(old, defined, 8 * bytes);
   }
   if (op.role != Role::Load) {
     Label stored =
@@ -226,7 +299,8 @@ void ValueTracker::accessElement(const Op &op, const Warp &warp, unsigned lane, 
     if (isGlobal)
       use(stored, op, warp, lane);
     else
-      for (unsigned byte = 0; byte < bytes; ++byte) memoryLabel(warp, lane, space, address + byte) = stored;
+      for (unsigned byte = 0; byte < bytes; ++byte)
+        memoryLabel(warp, lane, space, address + byte) = byteOf(stored, byte);
   }
   if (op.outputCount != 0) setLabel(warp, op.output(element), lane, merged(old, addressLabel));
 }

@@ -64,11 +64,11 @@ void Cluster::placeWarps() {
     blocks[rank].sharedOrigin = rank * blockSharedStride;
     blocks[rank].warps = std::span(warps).subspan(rank * warpsPerBlock, warpsPerBlock);
   }
-  // Nothing writes to the bank of constants.
+  // Nothing writes to the constants.
   auto *constants = reinterpret_cast<std::byte *>(const_cast<Kernel::Slot *>(kernel.constants.data()));
   for (size_t index = 0; index < warps.size(); ++index) {
     Warp &warp = warps[index];
-    warp.banks = {registers.get() + index * kernel.registerSlots * kSlotBytes, constants};
+    warp.files = {registers.get() + index * kernel.registerSlots * kSlotBytes, constants};
     warp.cluster = this;
     warp.block = &blocks[index / warpsPerBlock];
     warp.index = index;

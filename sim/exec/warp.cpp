@@ -97,6 +97,18 @@ void Warp::execute(const Op &op, LaneMask enabled) {
     reportExecuted(op, enabled);
 }
 
+/// For a Converge op, once `participants` and `exchanged` are set.
+void Warp::executeTogether(const Op &op, LaneMask enabled) {
+  const Operand &members = op.inputs().back();
+  if (participants == kAllLanes && !members.isRegister() && read<LaneMask>(members, 0) == kAllLanes) [[likely]]
+    return execute(op, enabled);
+  // A result may take the mask's register.
+  Lanes<LaneMask> masks;
+  std::copy_n(lanes<LaneMask>(members), kWarpSize, masks.begin());
+  execute(op, enabled);
+  cluster->observer.converged(op, *this, enabled, masks);
+}
+
 /// Runs `active` from `start` until they part, wait, or catch up with the path at `meeting`.
 void Warp::runPath(uint32_t start, LaneMask active, uint32_t meeting) {
   Cluster &owner = *cluster;
@@ -129,7 +141,7 @@ void Warp::runPath(uint32_t start, LaneMask active, uint32_t meeting) {
     } else if (op->flow == Flow::Converge && (membersNamedBy(*op, enabled) & ~enabled) == 0) {
       participants = enabled;
       exchanged = lanes<std::byte>(op->input());
-      execute(*op++, enabled);
+      executeTogether(*op++, enabled);
     } else {
       owner.instructions += op + 1 - counted;
       if (op->flow == Flow::Barrier && enabled == active) {
@@ -243,7 +255,7 @@ void Warp::converge(const Op &model, LaneMask arrived) {
   participants = arrived;
   exchanged = reinterpret_cast<const std::byte *>(offered.data());
   for (const Path &part : parts) {
-    execute(ops[part.op], part.lanes);
+    executeTogether(ops[part.op], part.lanes);
     park(part.op + 1, part.lanes);
   }
   exchanged = nullptr;

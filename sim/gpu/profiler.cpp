@@ -3,6 +3,7 @@
 #include "profiler.h"
 
 #include "tilecheck/core/error.h"
+#include "tilecheck/core/libraries.h"
 #include "tilecheck/gpu/gpu.h"
 #include "tilecheck/toolchain/process.h"
 
@@ -56,8 +57,7 @@ std::string flattenLocations(const std::string &ptx, std::span<const std::string
     constexpr std::string_view kCaller = "inlined_at";
     const Location own = readLocation(rest);
     const size_t caller = rest.rfind(kCaller);
-    const bool isLibrary =
-        std::ranges::any_of(libraryFolders, [&](const auto &folder) { return files[own[0]].starts_with(folder); });
+    const bool isLibrary = isLibraryFile(files[own[0]], libraryFolders);
     const Location user = isLibrary && caller != std::string_view::npos
                               ? userLocations[readLocation(rest.substr(caller + kCaller.size()))]
                               : own;

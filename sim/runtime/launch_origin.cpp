@@ -1,5 +1,6 @@
 #include "tilecheck/runtime/launch_origin.h"
 
+#include "tilecheck/core/libraries.h"
 #include "tilecheck/runtime/launcher.h"
 #include "tilecheck/toolchain/process.h"
 #include "tilecheck/toolchain/toolkit.h"
@@ -47,7 +48,7 @@ Place SourceLocator::locate(const LaunchOrigin &origin) {
     // The calls further out would pass for the launch, which they are not.
     if (entry->second.empty()) break;
     for (const Place &place : entry->second) {
-      if (libraryFolderOf(place.file, settings)) continue;
+      if (isLibraryFile(place.file, settings.libraryFolders)) continue;
       // An interpreter and its packages may have debug information too, about sources that are not here.
       std::error_code unreadable;
       return origin.script.file.empty() || std::filesystem::exists(place.file, unreadable) ? place : origin.script;

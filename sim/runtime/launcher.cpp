@@ -1,7 +1,7 @@
 #include "tilecheck/runtime/launcher.h"
 
 #include "tilecheck/core/error.h"
-#include "tilecheck/core/languages.h"
+#include "tilecheck/core/libraries.h"
 #include "tilecheck/core/names.h"
 #include "tilecheck/report/formats.h"
 #include "tilecheck/runtime/replay.h"
@@ -64,24 +64,12 @@ std::vector<uint64_t> chooseClusters(const LaunchRequest &request, uint64_t bloc
   return wanted >= total || request.isCooperative ? std::vector<uint64_t>() : sampleOf(total, wanted);
 }
 
-bool isLibraryFolder(const std::filesystem::path &folder) {
-  static std::mutex mutex;
-  static std::map<std::string, bool> known;
-  const std::lock_guard lock(mutex);
-  const auto [entry, isNew] = known.try_emplace(folder);
-  std::error_code unreadable;
-  if (isNew)
-    entry->second = isAlpakaFolder(folder) || folder == "/usr/include" || folder.string().ends_with("/include/c++") ||
-                    folder.string().ends_with("/include/cccl") || exists(folder / "cuda_runtime_api.h", unreadable) ||
-                    exists(folder / "__clang_cuda_runtime_wrapper.h", unreadable);
-  return entry->second;
-}
-
 check::CheckOptions checkOptionsFor(const exec::Program &program, const Settings &settings) {
-  check::CheckOptions options{.enabled = !settings.skipsChecks, .trace = settings.trace};
+  check::CheckOptions options{
+      .enabled = !settings.skipsChecks, .libraryFolders = settings.libraryFolders, .trace = settings.trace};
+  // A recording keeps these, as it is read on a machine that may not have them.
   for (const auto &[number, file] : program.module().files)
-    if (const auto folder = libraryFolderOf(file, settings);
-        folder && std::ranges::count(options.libraryFolders, *folder) == 0)
+    if (const auto folder = libraryFolderOf(file); folder && std::ranges::count(options.libraryFolders, *folder) == 0)
       options.libraryFolders.push_back(*folder);
   return options;
 }
@@ -200,14 +188,6 @@ bool matchesKernel(const std::string &glob, const std::string &symbol) {
       [&](const std::string &name) {
         return fnmatch(withoutSpaces(glob).c_str(), withoutSpaces(name).c_str(), 0) == 0;
       });
-}
-
-std::optional<std::string> libraryFolderOf(const std::string &file, const Settings &settings) {
-  for (size_t slash = file.rfind('/'); slash != std::string::npos && slash > 0; slash = file.rfind('/', slash - 1)) {
-    std::string folder = file.substr(0, slash);
-    if (std::ranges::count(settings.libraryFolders, folder) != 0 || isLibraryFolder(folder)) return folder;
-  }
-  return {};
 }
 
 } // namespace tilecheck::runtime

@@ -5,8 +5,9 @@ import os
 import numpy as np
 import pytest
 from arithmetic import assembler, forms, kernel, operands, recording, reference
+from conftest import on_vectors
 
-TARGETS = ["avx512", "avx2", "baseline"]
+TARGETS = [on_vectors(name) for name in ("avx512", "avx2", "baseline")]
 PARTS = 4
 # The reference is slow, so it computes only every so many threads.
 SAMPLED = slice(0, None, int(os.environ.get("ARITHMETIC_STEP", recording.SAMPLE_STEP)))
@@ -37,19 +38,25 @@ def results_on(tilecheck, chosen, vectors):
 
 
 @pytest.mark.parametrize("part", range(PARTS))
-def test_results_are_exact_and_the_same_on_every_target(tilecheck, part):
+def test_results_are_exact(tilecheck, part):
     chosen = assembler.valid_forms(part, PARTS)
     assert len(chosen) > 2000 / PARTS
-    results = results_on(tilecheck, chosen, TARGETS[0])
+    results = results_on(tilecheck, chosen, "baseline")
     assert [
         form
         for form in chosen
         if not reference.agrees(form, results[form][:, SAMPLED], reference.results_of(form, SAMPLED))
     ] == []
-    evidence = {form: recording.evidence(form, bits) for form, bits in results.items()}
-    for vectors in TARGETS[1:]:
-        others = results_on(tilecheck, chosen, vectors)
-        assert [form for form in chosen if recording.evidence(form, others[form]) != evidence[form]] == []
+
+
+@pytest.mark.parametrize("part", range(PARTS))
+@pytest.mark.parametrize("vectors", TARGETS[:-1])
+def test_results_are_the_same_on_every_target(tilecheck, vectors, part):
+    chosen = assembler.valid_forms(part, PARTS)
+    plain, wide = results_on(tilecheck, chosen, "baseline"), results_on(tilecheck, chosen, vectors)
+    assert [
+        form for form in chosen if recording.evidence(form, wide[form]) != recording.evidence(form, plain[form])
+    ] == []
 
 
 @pytest.mark.parametrize("part", range(PARTS))

@@ -4,7 +4,7 @@ import ctypes.util
 import subprocess
 
 import pytest
-from conftest import DATA, ROOT
+from conftest import DATA, ROOT, on_vectors
 
 PROGRAMS = ROOT / "tests" / "programs"
 LAUNCH = [PROGRAMS / "sim_kernels.cu", "--kernel", "copy", "--grid", 1, "--block", 8]
@@ -22,7 +22,7 @@ def on_mock(tilecheck):
     return crosscheck
 
 
-@pytest.mark.parametrize("vectors", ["avx512", "avx2", "baseline"])
+@pytest.mark.parametrize("vectors", [on_vectors(name) for name in ("avx512", "avx2", "baseline")])
 def test_the_simulator_gives_what_an_h100_gave(tilecheck, vectors):
     recordings = list((DATA / "recordings").glob("*.recording"))
     result = tilecheck.check("crosscheck", "--replay", DATA / "recordings", TILECHECK_VECTORS=vectors)

@@ -1,7 +1,7 @@
 """Tensor cores, mbarriers, bulk copies and clusters, in whole programs."""
 
 import pytest
-from conftest import DATA, ROOT
+from conftest import DATA, ROOT, on_vectors
 
 # How many checks each program makes, so that one which ends early cannot pass.
 PROGRAMS = {"barriers": 8, "copies": 20, "mma": 19, "wgmma": 20, "wmma": 35}
@@ -20,7 +20,7 @@ def test_instructions_agree_with_the_host(tilecheck, name):
     assert_passes(tilecheck, name)
 
 
-@pytest.mark.parametrize("vectors", ["avx2", "baseline"])
+@pytest.mark.parametrize("vectors", [on_vectors("avx2"), "baseline"])
 def test_products_on_narrower_vectors(tilecheck, vectors):
     assert_passes(tilecheck, "mma", TILECHECK_VECTORS=vectors)
 

@@ -13,6 +13,8 @@ HIDDEN_BY_OPTIMISATION = {
     "queue-row-overflows-into-next-warp",
     "view-offset-forgets-padding",
 }
+# PTX keeps no pointers, so these overlaps show only by their symptoms.
+SHOWN_AS_A_SYMPTOM = {"idle-lanes-spill-into-scales", "second-view-has-no-offset", "views-spaced-by-argument-not-block"}
 FAULTY = [case for case in CASES if expectations(case) and case.stem not in HIDDEN_BY_OPTIMISATION]
 
 
@@ -22,7 +24,7 @@ def table(name):
 
 @pytest.mark.parametrize("case", FAULTY, ids=lambda case: case.stem)
 def test_fault_is_found(tilecheck, case):
-    tilecheck.check("run", case).assert_expected(case, same_rule=False)
+    tilecheck.check("run", case).assert_expected(case, same_rule=case.stem not in SHOWN_AS_A_SYMPTOM)
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)

@@ -189,8 +189,7 @@ TEST_CASE("an overrun into the next array is caught, and is one fault") {
   const Simulation run("st.shared.u32 [next], 1; st.shared.u32 [%m+772], %t;", {.block = {64}},
                        ".shared .u32 next[64];");
   REQUIRE(run.alarms() == "out-of-tile");
-  CHECK(run.checked.report.findings[0].message ==
-        "thread 63 writes 4 bytes at byte 1024 of 'tile', which has 1024 bytes");
+  CHECK(run.checked.report.findings[0].message == "thread 63 writes bytes 1024-1027 of 'tile', which has 1024 bytes");
   CHECK(Simulation("ld.shared.v2.u32 {%r0, %r1}, [%m];").alarms() == "misaligned-access");
 }
 
@@ -200,10 +199,52 @@ TEST_CASE("an unwritten value is a fault only where it is used") {
   CHECK(afterFilling(load + "setp.eq.u32 %p2, %r1, 7; @!%p2 bra end; st.global.u32 [%out], 1; end:") ==
         "uninitialized-read");
   CHECK(afterFilling(load + "setp.gt.u32 %p2, %t, 99; selp.u32 %r1, %r1, 0, %p2; st.global.u32 [%out], %r1;").empty());
-  CHECK(afterFilling("ld.shared.u32 %r0, [%m+16]; st.global.u32 [%out], %r0;").empty());
+  CHECK(afterFilling("ld.shared.u32 %r0, [%m+16]; st.global.u32 [%out], %r0;") == "uninitialized-read");
   CHECK(afterFilling(
             "red.shared.add.u32 [%s+512], 1; bar.sync 0; ld.shared.u32 %r0, [%s+512]; st.global.u32 [%out], %r0;") ==
         "uninitialized-read");
+}
+
+TEST_CASE("unwritten bytes may be copied where they come again after each row, or end a struct") {
+  const std::string copyOut = "bar.sync 0; ld.shared.u32 %r1, [%m]; st.global.u32 [%out], %r1;";
+  CHECK(Simulation("and.b32 %r0, %t, 15; setp.ne.u32 %p0, %r0, 15; @%p0 st.shared.u32 [%m], 1;" + copyOut)
+            .alarms()
+            .empty());
+  CHECK(Simulation("setp.ne.u32 %p0, %t, 15; @%p0 st.shared.u32 [%m], 1;" + copyOut).alarms() == "uninitialized-read");
+  CHECK(Simulation("st.shared.u32 [%s], 1; ld.shared.v2.u32 {%r0, %r1}, [%s]; st.global.v2.u32 [%base], {%r0, %r1};",
+                   {.block = {1}})
+            .alarms()
+            .empty());
+}
+
+TEST_CASE("a bit-field is written bit by bit") {
+  const auto afterSetting = [](std::string_view extract) {
+    return Simulation(fmt::format("ld.shared.u32 %r0, [%m]; and.b32 %r0, %r0, -15; or.b32 %r0, %r0, 6;\n"
+                                  "st.shared.u32 [%m], %r0; bar.sync 0; ld.shared.u32 %r1, [%m]; {};\n"
+                                  "st.global.u32 [%out], %r1;",
+                                  extract))
+        .alarms();
+  };
+  CHECK(afterSetting("and.b32 %r1, %r1, 14").empty());
+  CHECK(afterSetting("bfe.u32 %r1, %r1, 1, 3").empty());
+  CHECK(afterSetting("shl.b32 %r1, %r1, 28; shr.s32 %r1, %r1, 29").empty());
+  CHECK(afterSetting("mov.b32 %r1, %r1").empty());
+  CHECK(afterSetting("and.b32 %r1, %r1, 15") == "uninitialized-read");
+  CHECK(afterSetting("bfe.u32 %r1, %r1, 1, 4") == "uninitialized-read");
+  CHECK(afterSetting("add.u32 %r1, %r1, 1") == "uninitialized-read");
+}
+
+TEST_CASE("the first guess of a compare-and-swap loop may be stale, and no other read") {
+  const auto update = [](std::string_view guess, std::string_view retry) {
+    return afterFilling(fmt::format("ld.shared.u32 %r0, [%s]; {}\n"
+                                    "again: mov.u32 %r1, %r0; add.u32 %r2, %r1, 1;\n"
+                                    "atom.shared.cas.b32 %r0, [%s], %r1, %r2; setp.ne.u32 %p2, %r0, %r1; {}",
+                                    guess, retry));
+  };
+  CHECK(update("", "@%p2 bra again;").empty());
+  CHECK(update("", "") == "missing-barrier");
+  CHECK(update("st.global.u32 [%out], %r0; mov.u32 %r0, 0;", "@%p2 bra again;") == "missing-barrier");
+  CHECK(update("@%p1 st.shared.u32 [%s], 7;", "@%p2 bra again;").starts_with("missing-barrier"));
 }
 
 TEST_CASE("barriers at different instructions") {

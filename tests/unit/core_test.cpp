@@ -39,8 +39,8 @@ TEST_CASE("source names") {
 TEST_CASE("a report keeps one finding for each cause, and counts equal launches") {
   Report report;
   const Place place{"a.cu", 3, 1};
-  report.add(Finding{.rule = &rules::OutOfTile, .severity = Severity::Warning, .place = place});
-  report.add(Finding{.rule = &rules::OutOfTile, .severity = Severity::Error, .place = place});
+  report.add(Finding{.rule = &rules::LaunchLimit, .severity = Severity::Warning, .place = place});
+  report.add(Finding{.rule = &rules::LaunchLimit, .severity = Severity::Error, .place = place});
   REQUIRE(report.findings.size() == 1);
   CHECK(report.findings[0].severity == Severity::Error);
 

@@ -19,10 +19,10 @@ using OpPair = std::pair<uint32_t, uint32_t>;
 /// A whole vector clock for each thread, and every access ever made.
 class PlainModel : public check::Checkers {
 public:
-  explicit PlainModel(const exec::Kernel &kernel) : Checkers(kernel), kernel(kernel) {}
+  explicit PlainModel(check::Names &names) : Checkers(names), kernel(names.kernel) {}
 
-  void clusterStarted(exec::Cluster &cluster) override {
-    Checkers::clusterStarted(cluster);
+  void clusterStarted(exec::Cluster &started) override {
+    Checkers::clusterStarted(started);
     accesses.clear();
     clocks.assign(kThreads, Clock{});
   }
@@ -136,12 +136,14 @@ TEST_CASE("the race detector agrees with plain vector clocks") {
     exec::Program program(ptx::parse(text, "random.ptx"), memory, defaultArch());
     // The second block starts with the stamps that the first left.
     const exec::Launch launch{.kernel = &program.kernel("test"), .shape = {.grid = {2}, .block = {kThreads}}};
-    PlainModel model(*launch.kernel);
+    const check::ChainReader chains({}, {});
+    check::Names names(*launch.kernel, launch.shape, chains);
+    PlainModel model(names);
     REQUIRE_FALSE(exec::execute(launch, memory, [&]() -> exec::Observer & { return model; }).stop.has_value());
 
     std::set<OpPair> found;
     for (const check::Hazard &hazard : model.log.hazards())
-      if (hazard.rule == &rules::MissingBarrier) found.insert(std::minmax(hazard.event.op, hazard.other->op));
+      if (hazard.rule == &rules::MissingBarrier) found.insert(std::minmax(hazard.culprit.op, hazard.other->op));
     CAPTURE(text);
     // After a byte's first race the detector may miss its later ones, but it never invents one.
     CHECK(std::ranges::includes(model.races, found));

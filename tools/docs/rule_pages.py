@@ -7,7 +7,7 @@ import textwrap
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-NOTICE = "<!-- Made by tools/docs/rule_pages.py from lib/core/rules/. Edit the rule, not this page. -->"
+NOTICE = "<!-- Made by tools/docs/rule_pages.py from the rule's record. Edit that, not this page. -->"
 
 
 def explain(*arguments: str) -> str:

@@ -1,6 +1,6 @@
 #include "commands.h"
 #include "tilecheck/core/error.h"
-#include "tilecheck/core/rules.h"
+#include "tilecheck/rules/rules.h"
 
 #include <ranges>
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "tilecheck/exec/kernel.h"
-#include "tilecheck/exec/observer.h"
+#include "tilecheck/check/names.h"
 
 namespace tilecheck::check {
 
@@ -15,6 +14,9 @@ struct BankExample {
   BankUsers busiest;
   uint64_t clusterRank = 0;
 };
+
+/// A note with no advice. `access` is that of the example's first lane.
+Fault describeConflict(const BankExample &example, const ThreadAccess &access, const Names &names);
 
 /// The shared-memory traffic of one op.
 struct SiteTraffic {

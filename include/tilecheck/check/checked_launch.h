@@ -16,7 +16,7 @@ struct TraceRequest {
 struct CheckOptions {
   /// Off only to measure what the checks cost.
   bool enabled = true;
-  /// Frames in files under these folders are library frames: a finding stands at the first frame outside them.
+  /// Those besides the well-known ones. A finding stands at the first frame outside all libraries.
   std::vector<std::string> libraryFolders;
   TraceRequest trace;
 };

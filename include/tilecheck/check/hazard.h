@@ -1,63 +1,52 @@
 #pragma once
 
-#include "tilecheck/core/finding.h"
-#include "tilecheck/exec/kernel.h"
-#include "tilecheck/exec/observer.h"
+#include "tilecheck/check/names.h"
+#include "tilecheck/race/thread_op.h"
 
-#include <map>
-#include <utility>
+#include <set>
 
 namespace tilecheck::check {
 
-/// What one thread did at one op.
-struct Event {
-  uint32_t op = 0;
-  /// As Warp::thread numbers it.
-  uint32_t thread = 0;
-  exec::AccessKind kind = exec::AccessKind::Read;
-  bool isAsync = false;
-};
-
-/// A fault as the checkers see it, before it is put into the user's words.
+/// A fault as a checker sees it. It brings its own wording, so whoever runs the checkers needs to know no rule.
 struct Hazard {
+  /// Gives the fault its message, notes, advice, cause and need. The rest is filled in already.
+  using Wording = std::function<void(Fault &fault, const Hazard &hazard, const Names &names)>;
+
   const Rule *rule = nullptr;
+  Wording word;
   Severity severity = Severity::Error;
-  /// The event that showed it.
-  Event event;
-  /// The earlier access of a race, the write that destroyed a view's data, the load of a value that nobody wrote, or
-  /// the other barrier.
-  std::optional<Event> other;
-  /// An offset into the cluster's shared memory; outside it, or negative, for some out-of-tile hazards.
-  int64_t byte = 0;
-  /// Of the access.
+  /// Where the finding stands.
+  ThreadOp culprit;
+  /// The earlier access of a race, or the other barrier.
+  std::optional<ThreadOp> other;
+  /// For an undefined value, which `culprit` made: where it was used.
+  std::optional<ThreadOp> use;
+  /// As ThreadAccess::offset and ThreadAccess::bytes.
+  int32_t offset = 0;
   uint32_t bytes = 0;
-  /// `other` stands for the exit of its thread's block, whose memory `event` needs.
-  bool isOtherAnExit = false;
-  /// Filled in by the log: the block of `event`, and when it was found.
-  Dim3 blockIndex{0, 0, 0};
-  uint64_t clusterRank = 0, sequence = 0;
+  /// Filled in by the log: the op of the last barrier of a whole block.
+  std::optional<uint32_t> lastBarrier;
+
+  /// Hazards that agree in this are one.
+  using Key = std::tuple<const Rule *, Severity, uint32_t, uint32_t>;
+  Key key() const;
+  /// `access` and `partner` stand for `culprit` and `other`.
+  Fault describe(const ThreadAccess &access, const ThreadAccess &partner, const Names &names) const;
 };
 
-/// Keeps the first hazard for each rule and pair of ops.
+/// Keeps the first hazard with each key, in the order in which they were found.
 class HazardLog {
 public:
-  void start(const exec::Cluster &current) { cluster = &current; }
-  void add(Hazard hazard);
-  /// Keeps the earlier of two alike, so that the result does not depend on which thread ran which block.
-  void merge(const HazardLog &other);
-  /// In the order in which one thread would find them.
-  std::vector<Hazard> hazards() const;
-  size_t size() const { return first.size(); }
+  void add(const Hazard &hazard);
+  std::span<const Hazard> hazards() const { return kept; }
+
+  /// For the hazards from now on.
+  std::optional<uint32_t> lastBarrier;
 
 private:
-  using Key = std::tuple<const Rule *, Severity, uint32_t, uint32_t>;
-
-  const exec::Cluster *cluster = nullptr;
-  std::map<Key, Hazard> first;
-  Key latest{};
+  std::vector<Hazard> kept;
+  std::set<Hazard::Key> keys;
+  Hazard::Key latest{};
 };
-
-/// Drops hazards that are only symptoms of one under an earlier rule.
-std::vector<Hazard> withoutSymptoms(std::vector<Hazard> hazards, const exec::Kernel &kernel);
 
 } // namespace tilecheck::check

@@ -1,24 +1,29 @@
 #pragma once
 
 #include "tilecheck/check/hazard.h"
-#include "tilecheck/exec/cluster.h"
+
+#include <unordered_map>
 
 namespace tilecheck::check {
 
 /// What is known of where one lane's value comes from.
 struct Label {
-  /// The tracker's number for the load, if the value comes from shared memory that no thread wrote.
-  uint8_t unwritten : 6 = 0;
-  /// More than a copy of that memory.
+  /// The tracker's number for the op and thread that made it, if it is undefined.
+  uint16_t origin = 0;
+  /// The tracker's number for the mask of its bits that are defined all the same; 0 for none.
+  uint8_t definedBits = 0;
+  /// More than a copy of memory that no thread wrote.
   bool isComputed : 1 = false;
-  /// That memory lies just behind written data, as padding does.
+  /// That memory looks like padding.
   bool mayBePadding : 1 = false;
+  /// An `and` has cleared some of its bits, as the store of a bit-field does.
+  bool isMasked : 1 = false;
 
-  bool isEmpty() const { return unwritten == 0; }
+  bool isEmpty() const { return origin == 0; }
 };
 
-/// Follows labels through registers, shared and local memory while a cluster is traced, by the roles of the ops alone.
-/// It reports the use of a value that no thread wrote.
+/// Follows undefined values through registers, shared and local memory while a cluster is traced, and reports their
+/// use. It goes by the roles of the ops, and knows by name only those that move bit-fields.
 class ValueTracker {
 public:
   explicit ValueTracker(HazardLog &log) : log(log) {}
@@ -29,8 +34,11 @@ public:
   void rest() { kernel = nullptr; }
   bool isFollowing() const { return kernel != nullptr; }
 
-  /// Marks bytes of shared memory that `load` is about to read and that no thread has written.
-  void markUnwritten(const Event &load, uint32_t offset, uint32_t bytes, bool mayBePadding);
+  /// Marks bytes of the cluster's shared memory that `origin.culprit` is about to read. `origin` is logged if the value
+  /// is used, as a warning if that is only to copy it.
+  void markMemory(const Hazard &origin, uint32_t offset, uint32_t bytes, bool mayBePadding);
+  /// The same for the first result that `origin.culprit` has just got.
+  void markResult(const Hazard &origin);
 
   // As in exec::Observer.
   void reached(const exec::Op &op, const exec::Warp &warp, LaneMask present, LaneMask enabled);
@@ -49,11 +57,13 @@ private:
     Lanes<Label> branch{};
     Lanes<uint32_t> join{};
   };
-  struct UnwrittenLoad {
-    Event event;
-    uint32_t offset = 0, bytes = 0;
-  };
 
+  uint16_t numberOf(const Hazard &origin);
+  uint64_t definedBitsOf(Label value) const { return value.isEmpty() ? UINT64_MAX : masks[value.definedBits]; }
+  /// Empty if `defined` holds all of the lowest `bits`.
+  Label withDefinedBits(Label value, uint64_t defined, unsigned bits);
+  Label byteOf(Label value, unsigned byte);
+  void followBits(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, Lanes<Label> &result);
   Label label(const exec::Warp &warp, const exec::Operand &operand, unsigned lane) const;
   void setLabel(const exec::Warp &warp, const exec::Operand &operand, unsigned lane, Label value);
   /// Of the branches that the lane is under, and of the guard of the op that it has reached.
@@ -72,7 +82,9 @@ private:
   const exec::Kernel *kernel = nullptr;
   std::vector<WarpLabels> warps;
   std::vector<Label> shared;
-  std::vector<UnwrittenLoad> unwrittenLoads;
+  std::vector<Hazard> origins;
+  std::unordered_map<uint64_t, uint16_t> originNumbers;
+  std::vector<uint64_t> masks;
   /// The guard of the op that was reached last.
   exec::Operand guard;
 };

@@ -3,6 +3,7 @@
 #include "tilecheck/core/geometry.h"
 #include "tilecheck/core/rules.h"
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -83,9 +84,21 @@ struct Finding {
   /// A bank conflict's worst request, and the same request once `help` has been followed.
   std::optional<BankRequest> conflict, advised;
   std::optional<Fix> fix;
+  /// Faults on other lines that seem to have the same cause. They are shown only once this finding is silenced, and
+  /// have none of their own.
+  std::vector<Finding> folded;
 
   /// Orders the findings of one rule from mild to grave.
   std::pair<Severity, uint32_t> gravity() const { return {severity, conflict ? conflict->degree : 0}; }
+  /// Adds `other`, and what is folded into that, to `folded`. Of those on the same lines, the gravest is kept.
+  void fold(Finding other);
 };
+
+/// Drops each finding that `isDropped` picks, folded or not. It is asked once about each, and may change it. What was
+/// folded into a dropped finding takes its place. Returns how many were dropped that would have been shown.
+size_t dropFindings(std::vector<Finding> &findings, const std::function<bool(Finding &)> &isDropped);
+
+/// "line 5", or "line 5 of util.cuh" where the reader is in another file.
+std::string describeLine(const Place &place, const Place &reader);
 
 } // namespace tilecheck

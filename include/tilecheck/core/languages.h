@@ -2,16 +2,23 @@
 
 #include "tilecheck/core/finding.h"
 
-#include <filesystem>
-
 namespace tilecheck {
 
-/// Rewords the advice of a finding that stands in a Python or Julia file, in place of CUDA C++'s spellings.
-void adaptToLanguage(Finding &finding);
-/// The same for a finding in a kernel that Alpaka launches.
-void adaptToAlpaka(Finding &finding);
+/// How a language, or a library that stands between the user and CUDA, spells what the advice asks for.
+struct SourceLanguage {
+  /// Its code is known by the extension of its files, or by being called from a library with these headers.
+  std::string_view extension, headerFolder, mainHeader;
+  std::string_view blockBarrier, warpBarrier, clusterBarrier;
+  /// Where a launch gives its dynamic shared memory.
+  std::string_view dynamicBytes;
+  /// How to keep two views apart; empty where pointers and offsets do it.
+  std::string_view overlapAdvice;
+};
 
-/// The folder of Alpaka's own headers.
-bool isAlpakaFolder(const std::filesystem::path &folder);
+/// CUDA C++ comes first.
+std::span<const SourceLanguage> allLanguages();
+
+/// The language of the code at a call chain.
+const SourceLanguage &languageOf(std::span<const Place> chain);
 
 } // namespace tilecheck

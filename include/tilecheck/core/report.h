@@ -62,7 +62,7 @@ struct Report {
   std::vector<KernelLayout> layouts;
   std::optional<Shard> shard;
 
-  /// Keeps one finding for each rule and place: the gravest, and of those the first.
+  /// Keeps one finding for each rule and place: the gravest, and of those the first. The others are folded into it.
   void add(Finding finding);
   /// Counts the launch into the last entry if that has the same figures.
   void add(LaunchResult launch);

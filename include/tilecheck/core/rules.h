@@ -19,19 +19,10 @@ struct Rule {
   std::string_view limits;
 };
 
+/// These need no checker. tilecheck/rules/rules.h has the others, and the table of all.
 namespace rules {
-extern const Rule LaunchLimit, OutOfTile, MisalignedAccess, AsyncHazard, ViewOverlap, MissingBarrier, UninitializedRead,
-    DivergentBarrier, InvalidGlobalAccess, OverwrittenTile, BankConflict;
+extern const Rule LaunchLimit;
 extern const Rule OutputMismatch, UnwrittenOutput, GpuMismatch;
 } // namespace rules
-
-/// Every rule. Where one cause shows under several, the earliest here is reported.
-std::span<const Rule *const> allRules();
-
-/// What `sim` and `crosscheck` find by comparing results. These have no examples, and are not among allRules().
-std::span<const Rule *const> comparisonRules();
-
-/// Searches both lists. Null if there is no such rule.
-const Rule *findRule(std::string_view id);
 
 } // namespace tilecheck

@@ -52,6 +52,7 @@ struct WarpAccess {
   /// For Signalled: it was reported as Issued before, and only its way of completing is new.
   bool wasIssued = false;
   /// Set where one thread asks for a large transfer: the "lanes" are then its pieces, and all belong to this lane.
+  /// These are the accesses of the async proxy.
   std::optional<uint8_t> issuer;
   /// For Signalled: the mbarrier's offset.
   uint32_t mbarrier = 0;
@@ -110,11 +111,18 @@ public:
   virtual void barrierReleased(const Barrier &) {}
   /// __syncwarp.
   virtual void warpSynchronized(const Warp &, LaneMask) {}
+  /// After a Converge op, with the member mask that each lane gave; not where all 32 took part under a constant one.
+  virtual void converged(const Op &, const Warp &, LaneMask, const Lanes<LaneMask> & /*masks*/) {}
   /// What the lanes did so far comes before whatever follows an `acquired` of the object, once it is `published`.
   virtual void released(const Warp &, LaneMask, SyncObject) {}
   /// A phase of the object is complete.
   virtual void published(SyncObject) {}
   virtual void acquired(const Warp &, LaneMask, SyncObject) {}
+  /// A `.relaxed` arrival and wait, in place of those two. They order only together with a fence.
+  virtual void arrivedRelaxed(const Warp &, LaneMask, SyncObject) {}
+  virtual void passedRelaxed(const Warp &, LaneMask, SyncObject) {}
+  /// `fence.proxy.async`, for shared memory.
+  virtual void proxyFenced(const Warp &, LaneMask) {}
   /// One lane's atomic access, where it or a fence may order other accesses. After `sharedAccess`.
   virtual void wordAccessed(const Warp &, unsigned /*lane*/, SyncObject, WordOrder) {}
   virtual void fenced(const Warp &, LaneMask, WordOrder) {}

@@ -15,16 +15,16 @@ class Warp;
 inline constexpr uint32_t kSlotBytes = kWarpSize * sizeof(uint32_t);
 
 struct Operand {
-  enum class Bank : uint8_t { Registers, Constants };
+  enum class File : uint8_t { Registers, Constants };
   /// Registers of 8 and 16 bits are words whose upper bits mean nothing.
   enum class Width : uint8_t { Predicate, Word, DoubleWord };
 
   /// In bytes. Until registers are allocated, a register's number.
   uint32_t offset = 0;
-  Bank bank = Bank::Constants;
+  File file = File::Constants;
   Width width = Width::Word;
 
-  bool isRegister() const { return bank == Bank::Registers; }
+  bool isRegister() const { return file == File::Registers; }
   bool operator==(const Operand &) const = default;
 };
 

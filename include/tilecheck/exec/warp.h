@@ -52,7 +52,7 @@ class Warp {
 public:
   /// An operand's value in every lane. T is uint32_t or uint64_t, or another type of the operand's width.
   template <class T> T *lanes(const Operand &operand) const {
-    return reinterpret_cast<T *>(banks[size_t(operand.bank)] + operand.offset);
+    return reinterpret_cast<T *>(files[size_t(operand.file)] + operand.offset);
   }
   LaneMask &predicate(const Operand &operand) const { return *lanes<LaneMask>(operand); }
 
@@ -88,7 +88,8 @@ public:
   /// Ends the time slice at the next backward branch: the lanes wait for something that only other threads can do.
   void stall() { slice = kStalled; }
 
-  std::array<std::byte *, 2> banks{};
+  /// The first byte of each Operand::File.
+  std::array<std::byte *, 2> files{};
   Cluster *cluster = nullptr;
   Block *block = nullptr;
   uint32_t index = 0, indexInBlock = 0;
@@ -113,6 +114,7 @@ private:
   void runPath(uint32_t start, LaneMask active, uint32_t meeting);
   void runOneOfTwoPaths();
   void execute(const Op &op, LaneMask enabled);
+  void executeTogether(const Op &op, LaneMask enabled);
   void reportExecuted(const Op &op, LaneMask enabled);
   void endSlice(uint32_t target, LaneMask taken, const Op &branch);
   void leavePath(const Op &op, LaneMask active, LaneMask enabled);

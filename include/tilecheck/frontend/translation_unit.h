@@ -52,8 +52,6 @@ struct SourceKernel {
   bool needsChecking = true;
   /// For a template that is never instantiated: each of its parameters has a default.
   bool hasDefaults = false;
-  /// It is a function object that Alpaka launches.
-  bool isAlpakas = false;
   /// Those of ParseRequest::instantiations that name it.
   std::vector<std::string> requestedAs;
   /// The compiler's error, if one lies in the kernel or in a function that it calls, or took an instantiation away.

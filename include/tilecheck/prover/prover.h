@@ -2,6 +2,7 @@
 
 #include "tilecheck/frontend/marked_kernel.h"
 #include "tilecheck/plan/trial_plan.h"
+#include "tilecheck/rules/rules.h"
 
 namespace tilecheck::analysis {
 

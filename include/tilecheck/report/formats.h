@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tilecheck/core/report.h"
+#include "tilecheck/rules/rules.h"
 
 namespace tilecheck::report {
 

@@ -43,7 +43,4 @@ bool matchesKernel(const std::string &glob, const std::string &symbol);
 /// "ns::product<float, 32>".
 std::string qualifiedName(const std::string &symbol);
 
-/// The folder of library headers that holds `file`, as `file` spells it; nothing for the user's own code.
-std::optional<std::string> libraryFolderOf(const std::string &file, const Settings &settings);
-
 } // namespace tilecheck::runtime

@@ -6,6 +6,7 @@
 #include "source_place.h"
 #include "tilecheck/core/error.h"
 #include "tilecheck/core/languages.h"
+#include "tilecheck/core/libraries.h"
 #include "tilecheck/core/names.h"
 
 #include <clang/AST/ASTConsumer.h>
@@ -277,8 +278,9 @@ Compiler::Compiler(const ParseRequest &request, std::string name)
   for (const Path &folder : request.options.systemIncludeFolders) libraryFolders.push_back(normalPath(folder));
   for (const HeaderSearchOptions::Entry &entry : invocation->getHeaderSearchOpts().UserEntries) {
     if (entry.Group >= clang::frontend::System) libraryFolders.push_back(normalPath(entry.Path));
-    if (const std::string alpaka = normalPath(entry.Path + "/alpaka"); isAlpakaFolder(alpaka))
-      clangAwareFolders.push_back(alpaka);
+    for (const SourceLanguage &language : allLanguages())
+      if (const Path folder = Path(entry.Path) / language.headerFolder; holdsHeadersOf(language, folder))
+        clangAwareFolders.push_back(normalPath(folder.string()));
   }
   llvm::append_range(libraryFolders, clangAwareFolders);
   for (const auto &[path, text] : texts) inputs.insert(path);

@@ -3,6 +3,7 @@
 #include "function_survey.h"
 #include "kernel_reach.h"
 #include "source_place.h"
+#include "tilecheck/core/libraries.h"
 #include "tilecheck/core/names.h"
 #include "tilecheck/frontend/edit_points.h"
 #include "tilecheck/frontend/other_files.h"
@@ -42,7 +43,7 @@ void readHostCode(ASTContext &context, const ParseRequest &request, Parsed &pars
     return;
   }
   parsed.unit.launches = findLaunches(context, findArch(request.target), request.otherFiles.get());
-  const auto isUsers = [&](const Place &place) { return !isUnderAny(place.file, parsed.unit.libraryFolders); };
+  const auto isUsers = [&](const Place &place) { return !isLibraryFile(place.file, parsed.unit.libraryFolders); };
   for (LaunchSite &site : parsed.unit.launches) {
     const auto own = llvm::find_if(site.callPath, isUsers);
     if (isUsers(site.place) || own == site.callPath.end()) continue;
@@ -192,7 +193,6 @@ private:
       if (!method || method->getOverloadedOperator() != OO_Call || isInLibrary(place(method->getLocation()))) continue;
       kernel.name = kernel.fullName =
           method->getParent()->isLambda() ? "lambda" : method->getParent()->getNameAsString();
-      kernel.isAlpakas = function.getQualifiedNameAsString().starts_with("alpaka::");
       kernel.place = place(method->getLocation());
       return;
     }

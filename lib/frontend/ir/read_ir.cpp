@@ -52,19 +52,15 @@ std::unique_ptr<Module> loadAll(const std::vector<Path> &files, LLVMContext &con
   return whole;
 }
 
-/// Packages, and the files of a language's own library, which it names without their folder.
+/// The files of a language's own library, which it names without their folder.
 void addLibraryFiles(const Module &module, std::vector<std::string> &libraryFolders) {
   DebugInfoFinder finder;
   finder.processModule(module);
   for (const DISubprogram *function : finder.subprograms()) {
     if (!function->getFile()) continue;
     const std::string path = pathOf(*function->getFile());
-    const auto isIn = [&](StringRef folder) { return StringRef(path).contains(folder); };
     std::error_code absent;
-    const bool isLibrary = isIn("/site-packages/numba") || isIn("/packages/CUDA") || isIn("/CUDA.jl/src/") ||
-                           isIn("/LLVM/") || isIn("/LLVM.jl/src/") || isIn("/include/") ||
-                           !std::filesystem::exists(path, absent);
-    if (isLibrary && !is_contained(libraryFolders, path)) libraryFolders.push_back(path);
+    if (!std::filesystem::exists(path, absent) && !is_contained(libraryFolders, path)) libraryFolders.push_back(path);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "pointer_origin.h"
 #include "source_names.h"
+#include "tilecheck/core/libraries.h"
 #include "tilecheck/core/names.h"
 
 #include <fmt/format.h>
@@ -28,8 +29,7 @@ const DILocation *userFrameOf(const DILocation *location, const std::vector<std:
   for (const DILocation *frame = location; frame; frame = frame->getInlinedAt()) {
     if (frame->getLine() == 0) continue;
     found = frame;
-    const std::string file = pathOf(*frame->getFile());
-    if (none_of(libraryFolders, [&](const std::string &folder) { return file.starts_with(folder); })) break;
+    if (!isLibraryFile(pathOf(*frame->getFile()), libraryFolders)) break;
   }
   return found;
 }

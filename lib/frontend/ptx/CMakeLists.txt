@@ -3,5 +3,5 @@ tilecheck_library(frontend_ptx
     ptx_input.cpp
   IMPLEMENTS frontend
   USES tilecheck_symbolic tilecheck_toolchain tilecheck_ptx
-  PARTS tilecheck_exec tilecheck_frontend_host
+  PARTS tilecheck_check tilecheck_frontend_host
 )

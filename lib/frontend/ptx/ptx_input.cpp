@@ -1,5 +1,6 @@
 #include "tilecheck/frontend/ptx_input.h"
 
+#include "tilecheck/check/view_table.h"
 #include "tilecheck/core/names.h"
 #include "tilecheck/exec/program.h"
 #include "tilecheck/symbolic/build.h"
@@ -53,14 +54,9 @@ MarkedKernel mark(const std::string &text, const ParseRequest &request, const So
     if (const auto axis = axisRead(instruction, "%tid.")) kernel.readsThreadIndex[*axis] = true;
     if (const auto axis = axisRead(instruction, "%ctaid.")) kernel.readsBlockIndex[*axis] = true;
   });
-  for (const exec::SharedSymbol &symbol : program.kernel(source.symbol).sharedSymbols) {
-    kernel.views.push_back({.name = symbol.name, .chain = {source.place}, .array = uint32_t(kernel.arrays.size())});
-    kernel.arrays.push_back({.name = symbol.name,
-                             .symbol = symbol.symbol,
-                             .place = source.place,
-                             .bytes = symbol.bytes,
-                             .isDynamic = symbol.isDynamic});
-  }
+  check::SymbolViews symbols(program.kernel(source.symbol), source.place);
+  kernel.arrays = std::move(symbols.arrays);
+  kernel.views = std::move(symbols.views);
   return kernel;
 }
 
@@ -73,9 +69,6 @@ TranslationUnit readPtx(const ParseRequest &request) {
   const ptx::Module module = ptx::parse(text, request.file);
   TranslationUnit unit{.inputs = {request.file}};
   unit.markWithoutIr = [=](const SourceKernel &kernel) { return mark(text, request, kernel); };
-  for (const auto &[number, file] : module.files)
-    if (file.find("/include/") != std::string::npos || file.find("/site-packages/") != std::string::npos)
-      unit.libraryFolders.push_back(file);
   for (const ptx::Function &function : module.functions) {
     if (!function.isKernel || !function.hasBody) continue;
     SourceKernel kernel{

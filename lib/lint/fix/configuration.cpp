@@ -1,5 +1,6 @@
 #include "configuration.h"
 
+#include "tilecheck/core/libraries.h"
 #include "tilecheck/core/error.h"
 #include "tilecheck/core/names.h"
 
@@ -60,7 +61,7 @@ void Configuration::findReach() {
       for (const frontend::SharedArray &array : marked.arrays) reach.emplace(array.place, kernel.name);
       for (const frontend::CallChain &chain : marked.chains)
         for (const Place &frame : chain)
-          if (!isUnderAny(frame.file, unit.libraryFolders)) reach.emplace(frame, kernel.name);
+          if (!isLibraryFile(frame.file, unit.libraryFolders)) reach.emplace(frame, kernel.name);
     } catch (const Error &) {
       opaque->insert(kernel.name);
     }

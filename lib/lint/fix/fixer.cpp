@@ -2,6 +2,7 @@
 #include "fixer.h"
 
 #include "tilecheck/frontend/ptx_input.h"
+#include "tilecheck/rules/rules.h"
 #include "tilecheck/toolchain/includes.h"
 
 #include <fmt/format.h>

@@ -1,12 +1,10 @@
 tilecheck_library(trial_checks
   SOURCES
+    absent_threads.cpp
     bank_advice.cpp
-    barrier_finder.cpp
-    bounds_finder.cpp
-    hazard_wording.cpp
+    repairs.cpp
+    subscripts.cpp
     tile_reloads.cpp
-    usage_wording.cpp
-    view_overlaps.cpp
   USES tilecheck_trial_context
   SHARES
 )

@@ -26,20 +26,32 @@ void BankSampler::access(const TracedAccess &traced) {
   const BankCost cost = bankCost(*raw.banks, raw.bytes, raw.lanes, raw.offsets);
   // Atomics on one word take turns in any layout.
   if (raw.kind == exec::AccessKind::Atomic || cost.degree < 2 || cost.wavefronts <= cost.ideal) return;
-  if (!site.worst || cost.degree > site.worst->cost.degree)
+  if (!site.worst || cost.degree > site.worst->example.cost.degree)
     site.worst = {first,
-                  cost,
-                  busiestBank(*raw.banks, raw.bytes, raw.lanes, raw.offsets),
-                  raw.kind == exec::AccessKind::Write,
-                  *raw.banks,
-                  describeRequest(*raw.banks, raw.bytes, raw.lanes, raw.offsets)};
+                  {raw.offsets, raw.lanes, raw.bytes, *raw.banks, cost,
+                   busiestBank(*raw.banks, raw.bytes, raw.lanes, raw.offsets)}};
 }
 
-std::vector<BankSampler::Conflict> BankSampler::conflicts() const {
-  std::vector<Conflict> found;
-  for (const auto &[op, site] : sites)
-    if (site.worst) found.push_back(*site.worst);
-  return found;
+std::vector<TrialFault> BankSampler::conflicts(const TrialContext &context) const {
+  std::vector<TrialFault> faults;
+  std::map<ViewId, Advice> adviceByView;
+  for (const auto &[op, site] : sites) {
+    if (!site.worst) continue;
+    const auto &[access, example] = *site.worst;
+    if (!adviceByView.contains(access.view)) adviceByView[access.view] = advise(*site.worst, context.views);
+    const Advice &advice = adviceByView[access.view];
+    TrialFault &fault = faults.emplace_back(describeConflict(example, access, context));
+    fault.finding.help = advice.text;
+    if (advice.move) {
+      Lanes<uint32_t> moved = example.offsets;
+      const int64_t base = context.views[access.view].base;
+      for (uint32_t &offset : moved) offset = base + advice.move(offset - base);
+      fault.finding.advised = describeRequest(example.operation, example.bytes, example.lanes, moved);
+    }
+    if (advice.rowPadding != 0 && access.view == fault.root)
+      fault.repair = {Repair::Kind::Padding, context.views.array(fault.root).place, {}, advice.rowPadding};
+  }
+  return faults;
 }
 
 std::vector<AccessCost> BankSampler::costs(const TrialContext &context) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tilecheck/check/bank_counter.h"
 #include "tilecheck/core/layout.h"
 #include "trial_context.h"
 
@@ -11,15 +12,17 @@ namespace tilecheck::analysis {
 /// Keeps a sample of each op's requests to the banks, and finds a layout under which they do not conflict.
 class BankSampler {
 public:
+  void access(const TracedAccess &access);
+  /// The worst of each op that has one, with a padding or swizzle that the sampled requests were tried on.
+  std::vector<TrialFault> conflicts(const TrialContext &context) const;
+  /// One for each place in the source and kind of access.
+  std::vector<AccessCost> costs(const TrialContext &context) const;
+
+private:
   struct Conflict {
     ThreadAccess access;
-    BankCost cost;
-    BankUsers users;
-    bool isWrite = false;
-    BankOperation operation = BankOperation::Load;
-    BankRequest request;
+    check::BankExample example;
   };
-
   struct Advice {
     std::string text;
     /// The elements to add to each declared row, if that is the advice.
@@ -27,16 +30,6 @@ public:
     /// Where it puts each byte, both counted from the start of the view. Empty if there is no advice.
     std::function<int64_t(int64_t)> move;
   };
-
-  void access(const TracedAccess &access);
-  /// The worst of each op that has one.
-  std::vector<Conflict> conflicts() const;
-  /// One for each place in the source and kind of access.
-  std::vector<AccessCost> costs(const TrialContext &context) const;
-  /// A padding or swizzle of the view that the sampled requests were tried on; empty if none helps.
-  Advice advise(const Conflict &conflict, const ViewTable &views) const;
-
-private:
   struct Request {
     Lanes<uint32_t> offsets;
     LaneMask lanes = 0;
@@ -49,6 +42,7 @@ private:
     std::optional<Conflict> worst;
   };
 
+  Advice advise(const Conflict &conflict, const ViewTable &views) const;
   /// The wavefronts beyond the ideal that the view's requests need once `move` has placed each byte.
   template <class Move> uint64_t excessWith(ViewId view, int64_t base, Move move) const;
 

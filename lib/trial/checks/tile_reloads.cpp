@@ -1,5 +1,7 @@
 #include "tile_reloads.h"
 
+#include <fmt/format.h>
+
 namespace tilecheck::analysis {
 
 void ReloadFinder::access(const TracedAccess &traced, bool isTileCopy) {
@@ -21,6 +23,19 @@ void ReloadFinder::access(const TracedAccess &traced, bool isTileCopy) {
       cell = {copy, access.thread, false};
     }
   });
+}
+
+TrialFault describeReload(const TrialContext &context, const ReloadFinder::Copies &copies) {
+  const ThreadAccess &write = *copies.wasted;
+  TrialFault fault = context.faultAt(
+      rules::OverwrittenTile, write, write,
+      fmt::format("each trip of the loop overwrites {} before anything reads it, so only the last tile is used",
+                  context.nameOf(write)));
+  fault.finding.severity = Severity::Warning;
+  context.addNote(fault, copies.used->op, fmt::format("{} is first read here", context.nameOf(write)));
+  fault.finding.help = "move the barrier and the computation into the loop, with a second barrier at its end";
+  fault.cause = context.lineOf(copies.used->op);
+  return fault;
 }
 
 } // namespace tilecheck::analysis

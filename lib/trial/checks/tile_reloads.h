@@ -1,6 +1,6 @@
 #pragma once
 
-#include "traced_access.h"
+#include "trial_context.h"
 
 #include <map>
 #include <optional>
@@ -39,5 +39,8 @@ private:
   std::vector<Cell> cells;
   std::map<uint32_t, Copies> stores;
 };
+
+/// For copies that were both wasted and used.
+TrialFault describeReload(const TrialContext &context, const ReloadFinder::Copies &copies);
 
 } // namespace tilecheck::analysis

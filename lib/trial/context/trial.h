@@ -1,7 +1,7 @@
 #pragma once
 
+#include "taints.h"
 #include "tilecheck/plan/trial_plan.h"
-#include "traced_access.h"
 
 namespace tilecheck::analysis {
 

@@ -1,4 +1,4 @@
-#include "tilecheck/check/ordering.h"
+#include "tilecheck/race/ordering.h"
 
 #include "tilecheck/core/error.h"
 

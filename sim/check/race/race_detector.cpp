@@ -1,7 +1,5 @@
 #include "race_detector.h"
 
-#include "events.h"
-
 #include <algorithm>
 
 namespace tilecheck::check {
@@ -37,13 +35,14 @@ Visit visitOf(const WarpAccess &access, uint32_t time, LaneMask lanes) {
 
 } // namespace
 
-RaceDetector::RaceDetector(const exec::Kernel &kernel, Ordering &ordering, HazardLog &hazards)
+RaceDetector::RaceDetector(const exec::Kernel &kernel, Ordering &ordering, Signals &signals,
+                           std::function<void(const Race &)> raceFound)
     : kernel(kernel),
       ordering(ordering),
-      hazards(hazards),
+      signals(signals),
+      raceFound(std::move(raceFound)),
       shift(std::countr_zero(std::min(kernel.narrowestAccess, kWidestGranule))),
       isAsyncSite(kernel.accessSites.size()),
-      signals(kernel),
       visitors(ordering) {}
 
 void RaceDetector::start(const exec::Cluster &started, bool timeRestarted) {
@@ -369,8 +368,8 @@ void RaceDetector::reportLastWrite(const WarpAccess &access, unsigned lane, uint
 }
 
 /// Whether two unordered accesses are no race all the same, as one thread waits for the other's write or has seen it.
-bool RaceDetector::isSignalling(const Event &event, const Event &other, uint32_t granule) {
-  const auto isStrongWrite = [&](const Event &one) {
+bool RaceDetector::isSignalling(const ThreadOp &event, const ThreadOp &other, uint32_t granule) {
+  const auto isStrongWrite = [&](const ThreadOp &one) {
     return !one.isAsync &&
            (one.kind == AccessKind::Atomic || (one.kind == AccessKind::Write && signals.isVolatile(one.op)));
   };
@@ -386,17 +385,18 @@ bool RaceDetector::isSignalling(const Event &event, const Event &other, uint32_t
   return hasSeen;
 }
 
-void RaceDetector::report(const WarpAccess &access, unsigned lane, uint32_t granule, const Event &other) {
-  const Event event = eventOf(access, lane);
+/// A stale first guess costs a compare-and-swap loop one more trip, and nothing else.
+bool RaceDetector::seedsUpdate(const ThreadOp &read, const ThreadOp &update) {
+  return read.kind == AccessKind::Read && update.kind == AccessKind::Atomic && !update.isAsync &&
+         signals.seedsCompareAndSwap(read.op);
+}
+
+void RaceDetector::report(const WarpAccess &access, unsigned lane, uint32_t granule, const ThreadOp &other) {
+  const ThreadOp event = threadOpOf(access, lane);
   // A caller that is going through the visitors has done this already.
   if (const Regions regions = regionsOf(access); (logged & regions) != 0) emptyLog(regions);
-  if (isSignalling(event, other, granule)) return;
-  // A copy that starts too early has nothing in flight against it: what it lacks is a barrier.
-  hazards.add({.rule = other.isAsync ? &rules::AsyncHazard : &rules::MissingBarrier,
-               .event = event,
-               .other = other,
-               .byte = granule << shift,
-               .bytes = access.bytes});
+  if (isSignalling(event, other, granule) || seedsUpdate(event, other) || seedsUpdate(other, event)) return;
+  raceFound({event, other, (granule << shift) % cluster->sharedStride(), access.bytes});
 }
 
 } // namespace tilecheck::check

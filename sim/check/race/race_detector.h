@@ -1,7 +1,7 @@
 #pragma once
 
 #include "signals.h"
-#include "tilecheck/check/hazard.h"
+#include "tilecheck/race/thread_op.h"
 #include "visitor_table.h"
 
 namespace tilecheck::check {
@@ -13,7 +13,9 @@ namespace tilecheck::check {
 /// anything near them is written; they move to the visitor table when something is.
 class RaceDetector {
 public:
-  RaceDetector(const exec::Kernel &kernel, Ordering &ordering, HazardLog &hazards);
+  /// The references must outlive it.
+  RaceDetector(const exec::Kernel &kernel, Ordering &ordering, Signals &signals,
+               std::function<void(const Race &)> raceFound);
 
   void start(const exec::Cluster &started, bool timeRestarted);
   /// Returns the lanes that read a granule that nobody has written.
@@ -94,12 +96,14 @@ private:
   bool followsLastWrite(uint32_t granule, uint32_t thread) const;
   bool followsRepeatedWrite(uint32_t granule, uint32_t thread) const;
   void reportLastWrite(const exec::WarpAccess &access, unsigned lane, uint32_t granule);
-  bool isSignalling(const Event &event, const Event &other, uint32_t granule);
-  void report(const exec::WarpAccess &access, unsigned lane, uint32_t granule, const Event &other);
+  bool isSignalling(const ThreadOp &event, const ThreadOp &other, uint32_t granule);
+  bool seedsUpdate(const ThreadOp &read, const ThreadOp &update);
+  void report(const exec::WarpAccess &access, unsigned lane, uint32_t granule, const ThreadOp &other);
 
   const exec::Kernel &kernel;
   Ordering &ordering;
-  HazardLog &hazards;
+  Signals &signals;
+  const std::function<void(const Race &)> raceFound;
   const exec::Cluster *cluster = nullptr;
   const unsigned shift;
   unsigned regionShift = 0;
@@ -109,7 +113,6 @@ private:
   /// The thread that last started a copy on each engine, and the sites whose accesses are asynchronous.
   std::map<Ordering::Agent, uint32_t> copyIssuers;
   std::vector<bool> isAsyncSite;
-  Signals signals;
 
   VisitorTable visitors;
   /// Only the first `logSize` and `offsetCount` entries are in use.

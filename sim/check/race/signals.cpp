@@ -30,11 +30,9 @@ private:
 
 } // namespace
 
-bool Signals::areVolatileIn(const exec::Kernel &kernel) {
-  if (!kernel.hasFence) return false;
-  Signals signals(kernel);
-  return std::ranges::any_of(kernel.accessSites, [&](uint32_t op) { return signals.isVolatile(op); }) &&
-         std::ranges::any_of(kernel.accessSites, [&](uint32_t op) { return signals.isWait(op); });
+bool Signals::mayBeVolatile() {
+  return kernel.hasFence && std::ranges::any_of(kernel.accessSites, [&](uint32_t op) { return isVolatile(op); }) &&
+         std::ranges::any_of(kernel.accessSites, [&](uint32_t op) { return isWait(op); });
 }
 
 bool Signals::isVolatile(uint32_t op) const { return kernel.info[op].mnemonic.find(".volatile") != std::string::npos; }
@@ -75,11 +73,34 @@ bool Signals::keepsInputs(uint32_t read, Stretch loop) const {
   return !ofEarlierTrip.feed(kernel.ops[read]);
 }
 
-bool Signals::waitsIn(uint32_t read, Stretch loop) {
-  const auto endsLoop = [&](uint32_t guarded) {
+bool Signals::endsLoop(uint32_t read, Stretch loop) {
+  return std::ranges::any_of(opsGuardedBy(read), [&](uint32_t guarded) {
     return guarded < loop.end && kernel.ops[guarded].flow == Flow::Branch && kernel.info[guarded].join >= loop.end;
-  };
-  return isStrongRead(read) && std::ranges::any_of(opsGuardedBy(read), endsLoop) && keepsInputs(read, loop);
+  });
+}
+
+bool Signals::waitsIn(uint32_t read, Stretch loop) {
+  return isStrongRead(read) && endsLoop(read, loop) && keepsInputs(read, loop);
+}
+
+bool Signals::isRetried(uint32_t op) {
+  const auto latch = std::find_if(kernel.ops.begin() + op, kernel.ops.end(),
+                                  [&](const Op &branch) { return branch.loopCost != 0 && branch.target <= op; });
+  return latch != kernel.ops.end() && endsLoop(op, {latch->target, kernel.indexOf(*latch) + 1});
+}
+
+bool Signals::seedsCompareAndSwap(uint32_t load) {
+  const auto [entry, isNew] = seeds.try_emplace(load, false);
+  if (!isNew || kernel.ops[load].role != Role::Load) return entry->second;
+  Dependents results;
+  results.addOutputs(kernel.ops[load]);
+  for (uint32_t at = load + 1; at < kernel.ops.size() && !results.isEmpty() && !entry->second; ++at) {
+    const Op &op = kernel.ops[at];
+    entry->second = op.role == Role::Atomic && kernel.info[at].mnemonic.find(".cas") != std::string::npos &&
+                    results.holds(op.input(1)) && !results.holds(op.input()) && isRetried(at);
+    results.pass(op);
+  }
+  return entry->second;
 }
 
 bool Signals::isWait(uint32_t op) {

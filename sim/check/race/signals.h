@@ -12,16 +12,17 @@ namespace tilecheck::check {
 /// those count that wait for a word, or that store to a word which another thread waits for.
 class Signals {
 public:
-  /// Whether volatile accesses may order anything, together with the kernel's fences.
-  static bool areVolatileIn(const exec::Kernel &kernel);
-
   explicit Signals(const exec::Kernel &kernel) : kernel(kernel) {}
 
+  /// Whether volatile accesses may order anything, together with the kernel's fences.
+  bool mayBeVolatile();
   bool isVolatile(uint32_t op) const;
   /// Whether the op is a volatile or atomic read of one word that a loop repeats until it gets some value.
   bool isWait(uint32_t op);
   /// Whether a thread runs `later` only for some results of `read`.
   bool decides(uint32_t read, uint32_t later);
+  /// Whether a load gives the expected value to a compare-and-swap that a loop repeats until it succeeds.
+  bool seedsCompareAndSwap(uint32_t load);
 
 private:
   /// The ops from `first` up to `end`.
@@ -30,6 +31,8 @@ private:
   };
 
   bool isStrongRead(uint32_t op) const;
+  bool endsLoop(uint32_t read, Stretch loop);
+  bool isRetried(uint32_t op);
   bool waitsIn(uint32_t read, Stretch loop);
   bool keepsInputs(uint32_t read, Stretch loop) const;
   const std::vector<uint32_t> &opsGuardedBy(uint32_t read);
@@ -38,6 +41,7 @@ private:
   /// For each op, once one has been asked about.
   std::vector<bool> waits;
   std::map<uint32_t, std::vector<uint32_t>> guardedOps;
+  std::map<uint32_t, bool> seeds;
 };
 
 } // namespace tilecheck::check

@@ -3,7 +3,7 @@
 #include "vector/targets.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "race/stamps.cpp"
+#define HWY_TARGET_INCLUDE "stamps.cpp"
 #include <hwy/foreach_target.h>
 
 #include "vector/dispatch.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "stamps.h"
-#include "tilecheck/check/ordering.h"
+#include "tilecheck/race/ordering.h"
 
 namespace tilecheck::check {
 

@@ -46,7 +46,7 @@ struct DraftRegister {
 };
 
 /// Registers 0 and 1 of every function are the same two words, and keep their slots.
-inline constexpr Operand kLinkRegister{0, Operand::Bank::Registers}, kStackRegister{1, Operand::Bank::Registers};
+inline constexpr Operand kLinkRegister{0, Operand::File::Registers}, kStackRegister{1, Operand::File::Registers};
 inline constexpr uint32_t kPinnedRegisters = 2;
 
 struct DraftFunction {

@@ -68,7 +68,7 @@ uint32_t transferSize(const std::vector<ptx::Variable> &values) {
 
 Operand FunctionBuilder::newRegister(Operand::Width width, bool isTemporary) {
   draft.registers.push_back({width, isTemporary});
-  return {uint32_t(draft.registers.size() - 1), Operand::Bank::Registers, width};
+  return {uint32_t(draft.registers.size() - 1), Operand::File::Registers, width};
 }
 
 uint32_t FunctionBuilder::newLabel() {
@@ -209,7 +209,7 @@ void FunctionBuilder::decodeEntryAndReturn(uint32_t bodyLabel) {
     if (frame.isRegister()) {
       for (uint32_t number = kPinnedRegisters; number < draft.registers.size(); ++number)
         if (!draft.registers[number].isTemporary)
-          linkage.saved.push_back({number, Operand::Bank::Registers, draft.registers[number].width});
+          linkage.saved.push_back({number, Operand::File::Registers, draft.registers[number].width});
       linkage.savedOffset = alignUp(frameBytes, sizeof(uint64_t));
       linkage.stackBytes = frameBytes =
           alignUp(linkage.savedOffset + linkage.saved.size() * sizeof(uint64_t), kFrameAlignment);

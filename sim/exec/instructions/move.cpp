@@ -149,7 +149,8 @@ template <ptx::Space Space> void testSpace(const Op &op, Warp &warp, LaneMask la
     const auto address = warp.read<uint64_t>(op.input(), lane);
     const bool isConstant = std::ranges::any_of(warp.cluster->kernel.constantMemory,
                                                 [&](const Region &region) { return region.holds(address, 1); });
-    const bool isGlobal = !isConstant && (address < kSharedWindow || isInRange(address, kArgumentWindow, kWindowBytes));
+    // Made-up memory lies past all the windows.
+    const bool isGlobal = !isConstant && (address < kSharedWindow || address >= kArgumentWindow);
     inside |= LaneMask(Space == ptx::Space::Const ? isConstant : isGlobal) << lane;
   });
   warp.writePredicate(op.output(), lanes, inside);

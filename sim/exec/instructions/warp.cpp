@@ -1,7 +1,7 @@
-// Instructions by which the lanes of a warp exchange values. None of them orders memory.
-#include "tilecheck/exec/warp.h"
+// Instructions by which the lanes of a warp exchange values. By the manual, none of them orders memory.
 #include "decode/decoder.h"
 #include "instructions/table.h"
+#include "tilecheck/exec/cluster.h"
 
 #include <algorithm>
 
@@ -96,6 +96,9 @@ template <class T, bool NeedsAll> void match(const Op &op, Warp &warp, LaneMask 
     forEachLane(members, [&](unsigned other) { equal |= uint32_t(values[other] == values[lane]) << other; });
     warp.write(op.output(), lane, NeedsAll && equal != members ? 0 : equal);
     if (op.outputCount == 2) warp.writePredicate(op.output(1), 1U << lane, equal == members ? kAllLanes : 0);
+    // Lanes that match on a shared address elect one to act for all, as those that leave a cuda::pipeline do.
+    if (sizeof(T) == sizeof(uint64_t) && values[lane] - kSharedWindow < kWindowBytes && lane == firstLane(equal))
+      warp.cluster->observer.warpSynchronized(warp, equal);
   });
 }
 

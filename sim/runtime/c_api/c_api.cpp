@@ -2,7 +2,6 @@
 
 #include "device.h"
 #include "tilecheck/core/error.h"
-#include "tilecheck/core/languages.h"
 #include "tilecheck/report/formats.h"
 #include "tilecheck/runtime/launcher.h"
 
@@ -114,7 +113,6 @@ TilecheckStatus tilecheckLaunch(TilecheckModule *module, const TilecheckLaunch *
     } catch (const std::exception &failure) {
       report.addError(failure.what());
     }
-    std::ranges::for_each(report.findings, adaptToLanguage);
     device.reporter.record(report);
   });
   module->json = report::toJsonLine(report);

@@ -1,7 +1,6 @@
 #include "kernel_call.h"
 
 #include "tilecheck/core/alignment.h"
-#include "tilecheck/core/languages.h"
 
 #include <cuda.h>
 #include <fmt/format.h>
@@ -129,7 +128,6 @@ void run(Device &device, const KernelCall &call) {
   std::fwrite(outcome.output.data(), 1, outcome.output.size(), stdout);
   // An interpreter has buffers of its own, and does not flush C's.
   if (host().isAttached) std::fflush(stdout);
-  std::ranges::for_each(report.findings, adaptToLanguage);
   device.reporter.publish(std::move(report), call.origin);
   if (!outcome.stop) return;
   // An interpreter goes on to its next test or cell, and PyTorch aborts if it cannot free a tensor. So there the launch

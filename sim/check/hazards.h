@@ -1,0 +1,25 @@
+#pragma once
+
+#include "tilecheck/check/hazard.h"
+
+/// The hazards of the checks that Checkers makes itself. Each is in the file of its rule.
+namespace tilecheck::check {
+
+Hazard missingBarrier(const Race &race);
+Hazard asyncHazard(const Race &race);
+Hazard unwrittenRead(const ThreadOp &load, uint32_t offset, uint32_t bytes);
+Hazard misalignedAccess(const ThreadOp &access, int32_t offset, uint32_t bytes);
+
+/// What the wordings of all races have in common: the two sides, and what safety needs.
+void describeSides(Fault &fault, const Names &names);
+
+inline Hazard hazardOf(const Race &race, const Rule &rule, Hazard::Wording word) {
+  return {.rule = &rule,
+          .word = std::move(word),
+          .culprit = race.later,
+          .other = race.earlier,
+          .offset = int32_t(race.byte),
+          .bytes = race.bytes};
+}
+
+} // namespace tilecheck::check
