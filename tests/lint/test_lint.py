@@ -16,6 +16,7 @@ RULES_WITH_EXAMPLES = [
     "missing-barrier",
     "uninitialized-read",
     "divergent-barrier",
+    "warp-mask",
     "overwritten-tile",
     "bank-conflict",
 ]
