@@ -9,6 +9,7 @@ tilecheck_library(check
     checkers.cpp
     fault.cpp
     hazard.cpp
+    named_barriers.cpp
     names.cpp
     remote_accesses.cpp
     rule_table.cpp

@@ -21,6 +21,7 @@ Checkers::Checkers(Names &names, TrialSetting trial)
       bounds(std::make_unique<BoundsChecker>(names, log)),
       races(std::make_unique<RaceDetector>(names.kernel, ordering, *signals,
                                            [this](const Race &race) {
+                                             if (race.lacksOnlyFence) return log.add(unfencedRelaxation(race));
                                              // A copy that starts too early has nothing in flight against it: what it
                                              // lacks is a barrier.
                                              log.add(race.earlier.isAsync ? asyncHazard(race) : missingBarrier(race));

@@ -14,7 +14,7 @@ bool explains(const Fault &first, const Fault &later) {
   if (first.finding.severity == Severity::Note || later.is(rules::DivergentBarrier)) return false;
   const bool sharesArray = first.root == later.root && first.root != kNoView;
   if (later.is(rules::BankConflict) || later.is(rules::OverwrittenTile))
-    return !first.is(rules::MissingBarrier) && sharesArray;
+    return !first.is(rules::MissingBarrier) && !first.is(rules::MissingFence) && sharesArray;
   // A write that went astray or came too late leaves its bytes unwritten.
   if (later.is(rules::UninitializedRead)) return sharesArray || involves(first, later.access.op);
   if (first.is(rules::ViewOverlap))

@@ -7,8 +7,17 @@ namespace tilecheck::check {
 
 Hazard missingBarrier(const Race &race);
 Hazard asyncHazard(const Race &race);
+Hazard unfencedRelaxation(const Race &race);
 Hazard unwrittenRead(const ThreadOp &load, uint32_t offset, uint32_t bytes);
 Hazard misalignedAccess(const ThreadOp &access, int32_t offset, uint32_t bytes);
+
+class Checkers;
+/// The two further checkers of missing-barrier.
+void watchRemoteAccesses(Checkers &checkers);
+void watchNamedBarriers(Checkers &checkers);
+
+/// Whether the kernel has a bulk copy or a `wgmma`.
+bool usesAsyncProxy(const exec::Kernel &kernel);
 
 /// What the wordings of all races have in common: the two sides, and what safety needs.
 void describeSides(Fault &fault, const Names &names);

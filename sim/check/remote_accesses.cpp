@@ -1,5 +1,6 @@
-// A block's shared memory ends with its last thread. This finds the loads, stores and atomics that another block of the
-// cluster makes there, and that no thread of the owner comes after.
+// A block's shared memory ends with its last thread. This finds the loads, stores, atomics and arrivals that another
+// block of the cluster makes there, and that no thread of the owner comes after.
+#include "hazards.h"
 #include "tilecheck/check/checkers.h"
 
 #include <fmt/format.h>
@@ -30,8 +31,11 @@ public:
   void sharedAccess(const exec::WarpAccess &access) override {
     const exec::Cluster &cluster = *access.warp->cluster;
     const uint32_t origin = access.warp->block->sharedOrigin, stride = cluster.sharedStride();
-    // Pipelines often leave their last arrivals on another block's mbarrier unawaited.
-    if ((access.lowest >= origin && access.highest < origin + stride) || access.op->role == exec::Role::Effect) return;
+    if (access.lowest >= origin && access.highest < origin + stride) return;
+    // The owner's wait for a copy or a relaxed arrival comes after it without coming after its thread.
+    const std::string &mnemonic = cluster.kernel.info[cluster.kernel.indexOf(*access.op)].mnemonic;
+    const bool releases = mnemonic.starts_with("mbarrier.arrive") && mnemonic.find(".relaxed") == std::string::npos;
+    if (access.op->role == exec::Role::Effect && !releases) return;
     latest.resize(cluster.allBlocks().size() * threadCount);
     forEachLane(access.lanes, [&](unsigned lane) {
       const uint32_t byte = access.offsets[lane];

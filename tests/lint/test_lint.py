@@ -17,6 +17,7 @@ RULES_WITH_EXAMPLES = [
     "uninitialized-read",
     "divergent-barrier",
     "warp-mask",
+    "missing-fence",
     "overwritten-tile",
     "bank-conflict",
 ]

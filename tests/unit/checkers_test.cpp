@@ -50,6 +50,19 @@ TEST_CASE("arriving at a barrier orders what came before, for those who wait") {
   CHECK(Simulation(start + "@%p2 ld.shared.u32 %r1, [%r0];").alarms() == "missing-barrier");
 }
 
+TEST_CASE("groups of warps share a named barrier only by taking turns") {
+  const auto meet = [](std::string_view body) {
+    return Simulation(fmt::format("shr.u32 %r0, %t, 6; setp.eq.u32 %p0, %r0, 0; {}", body), {.block = {128}}).alarms();
+  };
+  CHECK(meet("bar.sync 1, 64;") == "missing-barrier");
+  CHECK(meet("add.u32 %r0, %r0, 1; bar.sync %r0, 64; bar.sync %r0, 64;").empty());
+  CHECK(meet("@%p0 bar.sync 1, 64; bar.sync 0; @!%p0 bar.sync 1, 64;").empty());
+  CHECK(meet("bar.sync 1, 32;").empty());
+  const std::string round =
+      "@%p0 bar.arrive 1, 128; @!%p0 bar.sync 1, 128; @!%p0 bar.arrive 2, 128; @%p0 bar.sync 2, 128;";
+  CHECK(meet(round + round).empty());
+}
+
 TEST_CASE("every reader is remembered") {
   CHECK(afterFilling("@%p0 ld.shared.u32 %r0, [%s]; @%p1 ld.shared.u32 %r0, [%s]; @%p1 st.shared.u32 [%s], 5;") ==
         "missing-barrier");

@@ -21,7 +21,7 @@ Simulation run(const std::string &body, LaunchShape shape = {.block = {64}}) {
       mov.u32 %r7, %cluster_ctarank; xor.b32 %r7, %r7, 1;
       mapa.shared::cluster.u32 %r8, %s, %r7; mapa.shared::cluster.u32 %r9, full, %r7;
       @%p0 mbarrier.init.shared.b64 [full], 1; @%p0 mbarrier.init.shared.b64 [empty], 1;
-      st.shared.u32 [%m], 0; barrier.cluster.arrive; barrier.cluster.wait;
+      st.shared.u32 [%m], 0; fence.proxy.async; barrier.cluster.arrive; barrier.cluster.wait;
       {})",
                                 shape.block.x - 1, body),
                     shape, kGlobals);
@@ -49,7 +49,7 @@ std::string stopOf(const Simulation &simulation) {
 }
 
 const std::string kRead = "ld.shared.u32 %r0, [%m];", kWrite = "st.shared.u32 [%m], 1;", kSync = "bar.sync 0;";
-const std::string kClusterSync = "barrier.cluster.arrive; barrier.cluster.wait;";
+const std::string kClusterSync = "barrier.cluster.arrive; barrier.cluster.wait;", kFence = "fence.proxy.async;";
 
 } // namespace
 
@@ -60,8 +60,8 @@ TEST_CASE("a bulk copy is complete for those who have seen its phase complete") 
   CHECK(run(start + kSync + kRead).alarms() == "async-hazard");
   CHECK(run(start + kSync + waitOn("empty", 1) + kRead).alarms() == "async-hazard");
   CHECK(run(start + "@%p0 " + kWrite).alarms() == "async-hazard");
-  CHECK(run(start + waitOn("full") + kRead + kSync + start + waitOn("full", 1) + kRead).alarms().empty());
-  CHECK(run(kRead + start).alarms() == "missing-barrier");
+  CHECK(run(start + waitOn("full") + kRead + kFence + kSync + start + waitOn("full", 1) + kRead).alarms().empty());
+  CHECK(run(kRead + kFence + start).alarms() == "missing-barrier");
 }
 
 TEST_CASE("a phase that lacks bytes or arrivals is a deadlock") {
@@ -102,7 +102,8 @@ TEST_CASE("a bulk copy's source is in use until its thread has waited for its gr
   const std::string store = "@%p0 cp.async.bulk.global.shared::cta.bulk_group [%base], [%s], 256;";
   const std::string commit = "cp.async.bulk.commit_group;", wait = "cp.async.bulk.wait_group.read 0;";
   CHECK(run(store + commit + wait + kSync + kWrite).alarms().empty());
-  CHECK(run(store + commit + kSync + kRead).alarms().empty());
+  CHECK(run(store + commit + kSync + kRead + wait).alarms().empty());
+  CHECK(run(store + commit + kSync + kRead).alarms() == "async-hazard");
   CHECK(run(store + commit + wait + kWrite).alarms() == "async-hazard");
   CHECK(run(store + wait + commit + kSync + kWrite).alarms() == "async-hazard");
   CHECK(run(store + commit + "@%p1 " + wait + kSync + kWrite).alarms() == "async-hazard");
@@ -162,6 +163,42 @@ TEST_CASE("a block must outlive the loads, stores and atomics that others make i
   const std::string tell = "@%p0 mbarrier.arrive.shared::cluster.b64 _, [%r9];" + onlyIf("%p1", waitOn("full"));
   CHECK(run(read + kSync + tell, kPair).alarms().empty());
   CHECK(run(read + tell, kPair).alarms() == "missing-barrier");
+  CHECK(run("@%p0 mbarrier.arrive.shared::cluster.b64 _, [%r9];", kPair).alarms() == "missing-barrier");
+}
+
+TEST_CASE("a proxy fence lies on the way from a plain access to a bulk copy") {
+  const std::string store = "@%p0 cp.async.bulk.global.shared::cta.bulk_group [%base], [%s], 256;"
+                            "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;";
+  CHECK(run(kWrite + kFence + kSync + store).alarms().empty());
+  CHECK(run(kWrite + kSync + "@%p0 " + kFence + store).alarms().empty());
+  CHECK(run(kWrite + kSync + "@%p1 " + kFence + kSync + store).alarms().empty());
+  CHECK(run(kWrite + kSync + store).alarms() == "missing-fence");
+  CHECK(run(kFence + kWrite + kSync + store).alarms() == "missing-fence");
+  CHECK(run(kWrite + "@%p0 " + kFence + kSync + store).alarms() == "missing-fence");
+  CHECK(run(kWrite + kSync + "@%p1 " + kFence + store).alarms() == "missing-fence");
+  CHECK(run(kWrite + "fence.proxy.async.global;" + kSync + store).alarms() == "missing-fence");
+
+  const Simulation refilled = run(kRead + kSync + expect(256) + fill() + waitOn("full"));
+  REQUIRE(refilled.alarms() == "missing-fence");
+  CHECK(refilled.checked.report.findings[0].severity == Severity::Warning);
+}
+
+TEST_CASE("a relaxed arrival or wait orders only with a fence") {
+  const auto handOver = [](const std::string &arrive, const std::string &wait) {
+    return run("@%p1 st.shared.u32 [%s], 1;" + onlyIf("%p1", arrive) + wait + "ld.shared.u32 %r0, [%s];").alarms();
+  };
+  const std::string arrive = "mbarrier.arrive.relaxed.cta.shared.b64 _, [full];", fence = "fence.acq_rel.cta;";
+  const std::string wait =
+      "{ AGAIN: mbarrier.try_wait.parity.relaxed.cta.shared.b64 %p7, [full], 0; @!%p7 bra AGAIN; }";
+  CHECK(handOver(fence + arrive, wait + fence).empty());
+  CHECK(handOver(fence + arrive, waitOn("full")).empty());
+  CHECK(handOver(arrive, waitOn("full")) == "missing-fence");
+  CHECK(handOver(fence + arrive, wait) == "missing-fence");
+
+  const std::string write = "@%p0 st.shared::cluster.u32 [%r8], 1;";
+  const std::string meet = "barrier.cluster.arrive.relaxed; barrier.cluster.wait;";
+  CHECK(run(write + "fence.acq_rel.cluster;" + meet + kRead, kPair).alarms().empty());
+  CHECK(run(write + meet + kRead + kClusterSync, kPair).alarms() == "missing-fence");
 }
 
 TEST_CASE("a copy is held to its arrays and its alignment") {

@@ -55,6 +55,12 @@ public:
   void acquired(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) override {
     ordering.acquire(warp, lanes, object);
   }
+  void arrivedRelaxed(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) override {
+    ordering.arriveRelaxed(warp, lanes, object);
+  }
+  void passedRelaxed(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) override {
+    ordering.passRelaxed(warp, lanes, object);
+  }
   void proxyFenced(const exec::Warp &warp, LaneMask lanes) override;
   void wordAccessed(const exec::Warp &warp, unsigned lane, exec::SyncObject word, exec::WordOrder order) override;
   void fenced(const exec::Warp &warp, LaneMask lanes, exec::WordOrder order) override {

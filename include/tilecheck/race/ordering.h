@@ -14,6 +14,8 @@ public:
   /// A thread, or from kFirstCopyEngine on the copies that complete on one mbarrier.
   using Agent = uint32_t;
   static constexpr Agent kFirstCopyEngine = 1 << 14;
+  /// For each thread, then each copy engine: its stamps below this are known to have happened. Missing entries are 0.
+  using Clock = std::vector<uint32_t>;
   /// Times stay below this.
   static constexpr uint32_t kEndOfTime = 1U << 31;
 
@@ -32,6 +34,17 @@ public:
     return precedesBySynchronisation(agent, stamp, thread);
   }
 
+  /// For where it does not: whether it would, had each relaxed arrival and wait between the two its fence.
+  bool lacksOnlyFence(Agent agent, uint32_t stamp, uint32_t thread) const {
+    return knows(warps[thread / kWarpSize].ifFenced, thread % kWarpSize, agent, stamp);
+  }
+  /// Adds to `clock` all that `lanes` have done or know of.
+  void addPast(Clock &clock, const exec::Warp &warp, LaneMask lanes);
+  bool holds(const Clock &clock, Agent agent, uint32_t stamp) const {
+    const size_t entry = agent < kFirstCopyEngine ? agent : threadCount + agent - kFirstCopyEngine;
+    return entry < clock.size() && stamp < clock[entry];
+  }
+
   Agent copyEngineOf(uint32_t mbarrier);
 
   void blockMet(const exec::Block &block);
@@ -39,6 +52,8 @@ public:
   void release(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object);
   void publish(exec::SyncObject object);
   void acquire(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object);
+  void arriveRelaxed(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object);
+  void passRelaxed(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object);
   void accessWord(const exec::Warp &warp, unsigned lane, exec::SyncObject word, exec::WordOrder order);
   void fence(const exec::Warp &warp, LaneMask lanes, exec::WordOrder order);
   void handOverCopies(const exec::Warp &warp, LaneMask lanes, uint32_t mbarrier);
@@ -48,8 +63,6 @@ public:
   bool restsOnSchedule() const { return hasReadRelease; }
 
 private:
-  /// For each thread, then each copy engine: its stamps below this are known to have happened. Missing entries are 0.
-  using Clock = std::vector<uint32_t>;
   /// Lanes of a warp that know the same.
   struct Knowledge {
     LaneMask lanes = 0;
@@ -60,6 +73,8 @@ private:
     std::vector<Knowledge> known;
     /// What lanes knew at their last fence, and what their relaxed reads will give them at the next.
     std::vector<Knowledge> atFence, afterFence;
+    /// What relaxed arrivals and waits would have told them.
+    std::vector<Knowledge> ifFenced;
     /// The copies that lanes have handed to mbarriers.
     std::vector<Knowledge> handedOver;
   };
@@ -69,12 +84,14 @@ private:
   };
   struct ObjectState {
     Clock pending, published;
+    /// What its relaxed arrivals would have released.
+    Clock ifFenced;
   };
 
   static void learn(std::vector<Knowledge> &groups, LaneMask lanes, const Clock &clock);
   void tick();
   bool precedesBySynchronisation(Agent agent, uint32_t stamp, uint32_t thread) const;
-  void addPast(Clock &clock, const exec::Warp &warp, LaneMask lanes);
+  bool knows(const std::vector<Knowledge> &groups, unsigned lane, Agent agent, uint32_t stamp) const;
 
   uint32_t time = 0, originTime = 0, settledTime = 0;
   uint32_t threadCount = 0, blockThreads = 0;

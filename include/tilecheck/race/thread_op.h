@@ -31,6 +31,8 @@ struct Race {
   ThreadOp later, earlier;
   /// An offset into the memory of the block that holds it, and the width of the later access.
   uint32_t byte = 0, bytes = 0;
+  /// As Ordering::lacksOnlyFence.
+  bool lacksOnlyFence = false;
 };
 
 } // namespace tilecheck::check

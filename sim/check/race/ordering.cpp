@@ -7,7 +7,7 @@
 namespace tilecheck::check {
 namespace {
 
-using Clock = std::vector<uint32_t>;
+using Clock = Ordering::Clock;
 
 void join(Clock &into, const Clock &other) {
   if (into.size() < other.size()) into.resize(other.size());
@@ -50,11 +50,12 @@ bool Ordering::precedesBySynchronisation(Agent agent, uint32_t stamp, uint32_t t
   const BlockState &block = blocks[warp.block];
   if (agent / kWarpSize == thread / kWarpSize && stamp < warp.met) return true;
   if (agent - warp.block * blockThreads < blockThreads && stamp < block.met) return true;
-  const size_t entry = agent < kFirstCopyEngine ? agent : threadCount + agent - kFirstCopyEngine;
-  const auto knows = [&](const Clock &clock) { return entry < clock.size() && stamp < clock[entry]; };
-  return knows(block.known) || std::ranges::any_of(warp.known, [&](const Knowledge &group) {
-           return hasLane(group.lanes, thread % kWarpSize) && knows(group.clock);
-         });
+  return holds(block.known, agent, stamp) || knows(warp.known, thread % kWarpSize, agent, stamp);
+}
+
+bool Ordering::knows(const std::vector<Knowledge> &groups, unsigned lane, Agent agent, uint32_t stamp) const {
+  return std::ranges::any_of(
+      groups, [&](const Knowledge &group) { return hasLane(group.lanes, lane) && holds(group.clock, agent, stamp); });
 }
 
 Ordering::Agent Ordering::copyEngineOf(uint32_t mbarrier) {
@@ -77,7 +78,6 @@ void Ordering::learn(std::vector<Knowledge> &groups, LaneMask lanes, const Clock
   if (lanes != 0) groups.push_back({lanes, clock});
 }
 
-/// Adds to `clock` all that `lanes` have done or know of.
 void Ordering::addPast(Clock &clock, const exec::Warp &warp, LaneMask lanes) {
   tick();
   hasClocks = true;
@@ -137,8 +137,26 @@ void Ordering::publish(exec::SyncObject object) {
 }
 
 void Ordering::acquire(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) {
-  if (const auto found = objects.find(object); found != objects.end())
-    learn(warps[warp.index].known, lanes, found->second.published);
+  const auto found = objects.find(object);
+  if (found == objects.end()) return;
+  learn(warps[warp.index].known, lanes, found->second.published);
+  learn(warps[warp.index].ifFenced, lanes, found->second.ifFenced);
+}
+
+void Ordering::arriveRelaxed(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) {
+  ObjectState &state = objects[object];
+  addPast(state.ifFenced, warp, lanes);
+  for (const Knowledge &group : warps[warp.index].atFence)
+    if ((group.lanes & lanes) != 0) join(state.pending, group.clock);
+}
+
+void Ordering::passRelaxed(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) {
+  const auto found = objects.find(object);
+  if (found == objects.end()) return;
+  WarpState &state = warps[warp.index];
+  learn(state.afterFence, lanes, found->second.published);
+  learn(state.ifFenced, lanes, found->second.published);
+  learn(state.ifFenced, lanes, found->second.ifFenced);
 }
 
 void Ordering::accessWord(const exec::Warp &warp, unsigned lane, exec::SyncObject word, exec::WordOrder order) {

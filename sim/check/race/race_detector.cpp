@@ -186,7 +186,8 @@ void RaceDetector::checkAgainstVisitors(const WarpAccess &access, unsigned lane,
       const uint32_t other = visit.warp * kWarpSize + firstLane(lanes);
       if (visit.time == kInFlight || !ordering.precedes(other, visit.time & ~kSignalled, thread))
         return report(access, lane, granule,
-                      {kernel.accessSites[visit.site], threadBehind(other), visit.kind, isAsyncSite[visit.site]});
+                      {kernel.accessSites[visit.site], threadBehind(other), visit.kind, isAsyncSite[visit.site]}, other,
+                      visit.time);
     }
   });
 }
@@ -364,7 +365,8 @@ void RaceDetector::reportLastWrite(const WarpAccess &access, unsigned lane, uint
   const Author author(writes.authors[granule]);
   const uint32_t thread = threadBehind(author.agent());
   report(access, lane, granule,
-         {kernel.accessSites[author.site()], thread, AccessKind::Write, isAsyncSite[author.site()]});
+         {kernel.accessSites[author.site()], thread, AccessKind::Write, isAsyncSite[author.site()]}, author.agent(),
+         writes.times[granule]);
 }
 
 /// Whether two unordered accesses are no race all the same, as one thread waits for the other's write or has seen it.
@@ -391,12 +393,14 @@ bool RaceDetector::seedsUpdate(const ThreadOp &read, const ThreadOp &update) {
          signals.seedsCompareAndSwap(read.op);
 }
 
-void RaceDetector::report(const WarpAccess &access, unsigned lane, uint32_t granule, const ThreadOp &other) {
+void RaceDetector::report(const WarpAccess &access, unsigned lane, uint32_t granule, const ThreadOp &other,
+                          Ordering::Agent agent, uint32_t stamp) {
   const ThreadOp event = threadOpOf(access, lane);
   // A caller that is going through the visitors has done this already.
   if (const Regions regions = regionsOf(access); (logged & regions) != 0) emptyLog(regions);
   if (isSignalling(event, other, granule) || seedsUpdate(event, other) || seedsUpdate(other, event)) return;
-  raceFound({event, other, (granule << shift) % cluster->sharedStride(), access.bytes});
+  raceFound({event, other, (granule << shift) % cluster->sharedStride(), access.bytes,
+             stamp != kInFlight && ordering.lacksOnlyFence(agent, stamp & ~kSignalled, event.thread)});
 }
 
 } // namespace tilecheck::check

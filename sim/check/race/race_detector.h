@@ -98,7 +98,8 @@ private:
   void reportLastWrite(const exec::WarpAccess &access, unsigned lane, uint32_t granule);
   bool isSignalling(const ThreadOp &event, const ThreadOp &other, uint32_t granule);
   bool seedsUpdate(const ThreadOp &read, const ThreadOp &update);
-  void report(const exec::WarpAccess &access, unsigned lane, uint32_t granule, const ThreadOp &other);
+  void report(const exec::WarpAccess &access, unsigned lane, uint32_t granule, const ThreadOp &other,
+              Ordering::Agent agent, uint32_t stamp);
 
   const exec::Kernel &kernel;
   Ordering &ordering;

@@ -1,4 +1,5 @@
 #include "hazards.h"
+#include "tilecheck/check/checkers.h"
 
 #include <fmt/format.h>
 
@@ -19,7 +20,9 @@ const Rule AsyncHazard{
             "__pipeline_wait_prior(0);\n"
             "__syncthreads();\n"
             "out[threadIdx.x] = tile[63 - threadIdx.x];",
-    .limits = "A missing proxy fence is not reported.",
+    .limits =
+        "A block must also wait for its bulk stores before it exits. The use of a `wgmma`'s registers before its wait "
+        "is not reported.",
 };
 
 } // namespace tilecheck::rules
@@ -43,7 +46,57 @@ void describeEarlyAccess(Fault &fault, const Hazard &, const Names &names) {
   describeSides(fault, names);
 }
 
+void describeExit(Fault &fault, const Hazard &, const Names &names) {
+  fault.finding.message = names.describeAccess(fault.access) + ", and the block may exit before that copy is complete";
+  fault.finding.help = "commit the copy, and wait for it with cp.async.bulk.wait_group.read before the thread ends";
+  fault.cause = "exit";
+  fault.need = fmt::format("the copy on {} is waited for", names.lineOf(fault.access.op));
+}
+
+/// A block's shared memory goes to the next block when it exits, though a bulk store may still read it.
+class BulkStoreChecker final : public Checker {
+public:
+  explicit BulkStoreChecker(HazardLog &log) : log(log) {}
+
+  void clusterStarted(exec::Cluster &) override { stores.clear(); }
+
+  void sharedAccess(const exec::WarpAccess &access) override {
+    if (!access.issuer || access.timing == exec::Timing::Signalled) return;
+    const unsigned lane = firstLane(access.lanes);
+    const ThreadOp issuer = threadOpOf(access, lane);
+    Store &store = stores[{issuer.op, issuer.thread}];
+    store.pieces += std::popcount(access.lanes) * (access.timing == exec::Timing::Issued ? 1 : -1);
+    if (access.timing == exec::Timing::Issued) store.byte = access.offsets[lane];
+  }
+
+  void clusterFinished(const exec::Cluster &cluster) override {
+    for (const auto &[issuer, store] : stores)
+      if (store.pieces > 0 && !cluster.stopped)
+        log.add({.rule = &rules::AsyncHazard,
+                 .word = describeExit,
+                 .culprit = {issuer.first, issuer.second, exec::AccessKind::Read, true},
+                 .offset = int32_t(store.byte % cluster.sharedStride()),
+                 .bytes = 1});
+  }
+
+private:
+  struct Store {
+    /// How many are in flight, and one of the latest.
+    int64_t pieces = 0;
+    uint32_t byte = 0;
+  };
+
+  HazardLog &log;
+  /// By op and thread.
+  std::map<std::pair<uint32_t, uint32_t>, Store> stores;
+};
+
 } // namespace
+
+void watchBulkStores(Checkers &checkers) {
+  if (usesAsyncProxy(checkers.names.kernel))
+    checkers.add(std::make_unique<BulkStoreChecker>(checkers.log), {.accesses = true});
+}
 
 Hazard asyncHazard(const Race &race) { return hazardOf(race, rules::AsyncHazard, describeEarlyAccess); }
 

@@ -81,6 +81,11 @@ void describeSides(Fault &fault, const Names &names) {
                            names.nameOf(fault.access), names.lineOf(fault.access.op));
 }
 
+void watchMeetings(Checkers &checkers) {
+  watchRemoteAccesses(checkers);
+  watchNamedBarriers(checkers);
+}
+
 Hazard missingBarrier(const Race &race) { return hazardOf(race, rules::MissingBarrier, describeRace); }
 
 } // namespace tilecheck::check

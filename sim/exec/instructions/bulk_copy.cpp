@@ -76,8 +76,18 @@ void decodeBulk(Decoder &decoder) {
   }
 }
 
-/// All proxies see one memory here, and a fence between them orders no threads.
+void fenceProxies(const Op &, Warp &warp, LaneMask lanes) { warp.cluster->observer.proxyFenced(warp, lanes); }
+
+void fenceInitialization(const Op &, Warp &warp, LaneMask lanes) {
+  warp.cluster->observer.fenced(warp, lanes, {.releases = true});
+}
+
+/// All proxies see one memory here, so a fence between them only tells the observer.
 void decodeProxyFence(Decoder &decoder) {
+  if (decoder.has("mbarrier_init"))
+    decoder.emit(fenceInitialization, {}, {}, Role::Effect);
+  else if ((decoder.has("async") || decoder.has("async::generic")) && !decoder.has("global"))
+    decoder.emit(fenceProxies, {}, {}, Role::Effect);
   takeMemoryOrder(decoder);
   decoder.ignore({"proxy", "mbarrier_init", "alias", "async", "async::generic", "global", "shared::cta",
                   "shared::cluster", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"});

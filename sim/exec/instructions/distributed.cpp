@@ -56,12 +56,16 @@ void completeIfAllArrived(Warp &latest) {
   }
 }
 
-void arrive(const Op &, Warp &warp, LaneMask lanes) {
+/// `variant` is 1 for a relaxed arrival.
+void arrive(const Op &op, Warp &warp, LaneMask lanes) {
   Cluster &cluster = *warp.cluster;
   ClusterBarrier::OfWarp &own = cluster.state<ClusterBarrier>().warps[warp.index];
   own.arrived |= lanes;
   own.mayPass &= ~lanes;
-  cluster.observer.released(warp, lanes, kBarrier);
+  if (op.variant != 0)
+    cluster.observer.arrivedRelaxed(warp, lanes, kBarrier);
+  else
+    cluster.observer.released(warp, lanes, kBarrier);
   cluster.exitHook = completeIfAllArrived;
   cluster.progressed = true;
   completeIfAllArrived(warp);
@@ -75,10 +79,10 @@ void wait(const Op &, Warp &warp, LaneMask lanes) {
 
 void decodeBarrier(Decoder &decoder) {
   decoder.take("aligned");
-  // Programs put a fence before a relaxed arrival, so it orders as the usual one does.
+  const bool isRelaxed = decoder.has("relaxed");
   takeMemoryOrder(decoder);
   if (decoder.requireOneOf({"arrive", "wait"}) == 0)
-    decoder.emit(arrive, {}, {}, Role::Effect);
+    decoder.emit(arrive, {}, {}, Role::Effect).op.variant = uint32_t(isRelaxed);
   else
     decoder.emit(wait, {}, {}, Role::Effect).op.flow = Flow::Barrier;
 }

@@ -24,8 +24,10 @@ struct State {
 /// Op::variant of the instructions that count.
 struct Update {
   enum Bytes : uint8_t { None, Expected, Transferred };
+  enum Order : uint8_t { Unordered, Relaxed, Releases };
 
-  bool arrives = false, drops = false, releases = false;
+  bool arrives = false, drops = false;
+  Order order = Unordered;
   Bytes bytes = None;
 };
 
@@ -122,8 +124,10 @@ void count(const Mbarrier &barrier, LaneMask lanes) {
   const auto form = std::bit_cast<Update>(op.variant);
   LaneMask arrived = 0;
   const auto release = [&] {
-    if (form.releases && arrived != 0)
-      warp.cluster->observer.released(warp, std::exchange(arrived, 0), barrier.object());
+    Observer &observer = warp.cluster->observer;
+    if (arrived != 0 && form.order == Update::Releases) observer.released(warp, arrived, barrier.object());
+    if (arrived != 0 && form.order == Update::Relaxed) observer.arrivedRelaxed(warp, arrived, barrier.object());
+    arrived = 0;
   };
   forEachLane(lanes, [&](unsigned lane) {
     const auto amount = warp.read<uint32_t>(op.input(1), lane);
@@ -148,7 +152,7 @@ template <bool AfterCopies> void update(const Op &op, Warp &warp, LaneMask lanes
   warp.cluster->progressed = true;
 }
 
-/// The second input is a token or a parity.
+/// The second input is a token or a parity. `variant` is 1 for a relaxed wait.
 void testPhase(const Op &op, Warp &warp, LaneMask lanes) {
   const Operand &phase = op.input(1);
   const auto parityOf = [&](unsigned lane) -> uint64_t {
@@ -162,7 +166,11 @@ void testPhase(const Op &op, Warp &warp, LaneMask lanes) {
     barrier.requireValid(firstLane(same));
     const uint64_t current = barrier.state().parity;
     forEachLane(same, [&](unsigned lane) { complete |= uint32_t(parityOf(lane) != current) << lane; });
-    if ((complete & same) != 0) warp.cluster->observer.acquired(warp, complete & same, barrier.object());
+    if ((complete & same) == 0) return;
+    if (op.variant != 0)
+      warp.cluster->observer.passedRelaxed(warp, complete & same, barrier.object());
+    else
+      warp.cluster->observer.acquired(warp, complete & same, barrier.object());
   });
   warp.writePredicate(op.output(), lanes, complete);
   if (complete != lanes) warp.stall();
@@ -180,19 +188,20 @@ DraftOp &emitOnBarrier(Decoder &decoder, Handler handler, size_t operand, std::v
   return decoder.emitAccess(handler, Role::Effect, address, sizeof(State), std::move(outputs), std::move(values));
 }
 
-void decodeArrival(Decoder &decoder, bool drops) {
+void decodeArrival(Decoder &decoder, bool drops, bool isRelaxed) {
   decoder.take("noComplete");
-  const Update form{true, drops, true, decoder.take("expect_tx") ? Update::Expected : Update::None};
+  const Update form{true, drops, isRelaxed ? Update::Relaxed : Update::Releases,
+                    decoder.take("expect_tx") ? Update::Expected : Update::None};
   const Operand amount =
       decoder.operandCount() > 2 || form.bytes != Update::None ? decoder.source<uint32_t>(2) : decoder.constant(1);
   emitOnBarrier(decoder, update<false>, 1, {decoder.destination<uint64_t>(0)}, {amount}).op.variant =
       std::bit_cast<uint32_t>(form);
 }
 
-void decodeWait(Decoder &decoder, bool mayHaveTimeLimit) {
+void decodeWait(Decoder &decoder, bool mayHaveTimeLimit, bool isRelaxed) {
   const Operand phase = decoder.take("parity") ? decoder.source<uint32_t>(2) : decoder.source<uint64_t>(2);
   if (mayHaveTimeLimit && decoder.operandCount() > 3) decoder.operand(3);
-  emitOnBarrier(decoder, testPhase, 1, {decoder.destination<bool>(0)}, {phase});
+  emitOnBarrier(decoder, testPhase, 1, {decoder.destination<bool>(0)}, {phase}).op.variant = uint32_t(isRelaxed);
 }
 
 void decodeMbarrier(Decoder &decoder) {
@@ -200,20 +209,20 @@ void decodeMbarrier(Decoder &decoder) {
   const auto action = Action(decoder.requireOneOf({"init", "inval", "arrive", "arrive_drop", "expect_tx", "complete_tx",
                                                    "test_wait", "try_wait", "pending_count"}));
   decoder.requireOneOf({"b64"});
-  // Programs put a fence beside a relaxed arrival or wait, so these order as the usual ones do.
+  const bool isRelaxed = decoder.has("relaxed");
   takeMemoryOrder(decoder);
   switch (action) {
   case Init: emitOnBarrier(decoder, initialize, 0, {}, {decoder.source<uint32_t>(1)}); break;
   case Inval: emitOnBarrier(decoder, initialize, 0, {}, {}); break;
   case Arrive:
-  case ArriveDrop: decodeArrival(decoder, action == ArriveDrop); break;
+  case ArriveDrop: decodeArrival(decoder, action == ArriveDrop, isRelaxed); break;
   case ExpectTx:
   case CompleteTx:
     emitOnBarrier(decoder, update<false>, 0, {}, {decoder.source<uint32_t>(1)}).op.variant =
         std::bit_cast<uint32_t>(Update{.bytes = action == ExpectTx ? Update::Expected : Update::Transferred});
     break;
   case TestWait:
-  case TryWait: decodeWait(decoder, action == TryWait); break;
+  case TryWait: decodeWait(decoder, action == TryWait, isRelaxed); break;
   case PendingCount: decoder.emit(readPendingCount, {decoder.destination<uint32_t>(0)}, {decoder.source<uint64_t>(1)});
   }
 }

@@ -1,0 +1,95 @@
+// A barrier that counts only some warps completes with whichever come first. The simulator's own order picks one way,
+// so this finds the arrivals that another schedule would count in the phase before.
+#include "hazards.h"
+#include "tilecheck/check/checkers.h"
+
+#include <fmt/format.h>
+
+namespace tilecheck::check {
+namespace {
+
+Hazard::Wording clashAt(uint64_t barrier, uint32_t early, uint32_t displaced) {
+  return [=](Fault &fault, const Hazard &, const Names &names) {
+    fault.finding.message =
+        fmt::format("the schedule decides who meets at barrier {}: nothing keeps warp {} from arriving "
+                    "before warp {} does, and completing it in that warp's place",
+                    barrier, early, displaced);
+    fault.finding.help =
+        "give each group of warps its own barrier id, or let one group finish with it before the next starts";
+    fault.cause = fmt::format("barrier {}", barrier);
+    fault.need = "one group of warps at a time uses the barrier on " + names.lineOf(fault.access.op);
+  };
+}
+
+class NamedBarrierChecker final : public Checker {
+public:
+  explicit NamedBarrierChecker(Checkers &checkers) : ordering(checkers.ordering), log(checkers.log) {}
+
+  void clusterStarted(exec::Cluster &) override { barriers.clear(); }
+
+  void released(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) override {
+    if (object.kind != exec::SyncObject::Kind::NamedBarrier) return;
+    Phases &phases = barriers[object.address];
+    const Arrival arrival{&warp, lanes, ordering.now()};
+    for (const Arrival &earlier : phases.previous)
+      if (!phases.clash && !precedes(earlier, arrival)) phases.clash = {&warp, earlier.warp};
+    phases.current.push_back(arrival);
+  }
+
+  void published(exec::SyncObject object) override {
+    if (object.kind != exec::SyncObject::Kind::NamedBarrier) return;
+    Phases &phases = barriers[object.address];
+    phases.previous = std::exchange(phases.current, {});
+    // A warp that completes a barrier alone takes nobody's place.
+    const auto isOfFirstWarp = [&](const Arrival &each) { return each.warp == phases.previous.front().warp; };
+    if (std::ranges::all_of(phases.previous, isOfFirstWarp)) phases.previous.clear();
+    latest = object.address;
+  }
+
+  /// Only now is there an op to blame.
+  void barrierReleased(const exec::Barrier &barrier) override {
+    if (barrier.isWholeBlock) return;
+    const auto clash = std::exchange(barriers[latest].clash, {});
+    if (!clash) return;
+    const auto own = std::ranges::find(barrier.waiters, clash->first, &exec::WarpLanes::warp);
+    const exec::WarpLanes &waiter = own != barrier.waiters.end() ? *own : barrier.waiters.front();
+    log.add(
+        {.rule = &rules::MissingBarrier,
+         .word = clashAt(latest % exec::Block::kBarrierCount, clash->first->indexInBlock, clash->second->indexInBlock),
+         .culprit = threadOpOf(*waiter.op, *waiter.warp, firstLane(waiter.lanes))});
+  }
+
+private:
+  struct Arrival {
+    const exec::Warp *warp = nullptr;
+    LaneMask lanes = 0;
+    uint32_t time = 0;
+  };
+  struct Phases {
+    std::vector<Arrival> previous, current;
+    /// A warp of the current phase, and one of the previous that it may overtake.
+    std::optional<std::pair<const exec::Warp *, const exec::Warp *>> clash;
+  };
+
+  /// A barrier counts whole warps, so any lane stands for its warp.
+  bool precedes(const Arrival &earlier, const Arrival &later) const {
+    if (earlier.warp == later.warp) return true;
+    for (LaneMask from = earlier.lanes; from != 0; from &= from - 1)
+      for (LaneMask to = later.lanes; to != 0; to &= to - 1)
+        if (ordering.precedes(earlier.warp->thread(firstLane(from)), earlier.time, later.warp->thread(firstLane(to))))
+          return true;
+    return false;
+  }
+
+  const Ordering &ordering;
+  HazardLog &log;
+  /// By SyncObject::address, and the one that completed last.
+  std::map<uint64_t, Phases> barriers;
+  uint64_t latest = 0;
+};
+
+} // namespace
+
+void watchNamedBarriers(Checkers &checkers) { checkers.add(std::make_unique<NamedBarrierChecker>(checkers)); }
+
+} // namespace tilecheck::check
