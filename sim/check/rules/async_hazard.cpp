@@ -61,7 +61,7 @@ public:
   void clusterStarted(exec::Cluster &) override { stores.clear(); }
 
   void sharedAccess(const exec::WarpAccess &access) override {
-    if (!access.issuer || access.timing == exec::Timing::Signalled) return;
+    if (!access.issuer || (access.timing != exec::Timing::Issued && access.timing != exec::Timing::Completed)) return;
     const unsigned lane = firstLane(access.lanes);
     const ThreadOp issuer = threadOpOf(access, lane);
     Store &store = stores[{issuer.op, issuer.thread}];

@@ -86,7 +86,7 @@ public:
 
   void sharedAccess(const exec::WarpAccess &access) override {
     const bool reads = access.kind == exec::AccessKind::Read || access.kind == exec::AccessKind::AtomicRead;
-    if (access.issuer && access.timing != exec::Timing::Completed) {
+    if (access.issuer && (access.timing == exec::Timing::Issued || access.timing == exec::Timing::Signalled)) {
       forEachLane(access.lanes, [&](unsigned lane) {
         Piece &piece = pieces[access.offsets[lane] / kPieceBytes];
         check(piece.write, access, lane, access.kind == exec::AccessKind::Write ? Severity::Warning : Severity::Error);
@@ -97,7 +97,7 @@ public:
       forEachLane(access.lanes, [&](unsigned lane) {
         Piece &piece = pieces[access.offsets[lane] / kPieceBytes];
         (reads ? piece.read
-               : piece.write) = {{op, access.warp->thread(lane), access.kind}, ordering.now(), access.offsets[lane]};
+               : piece.write) = {{op, threadOf(access, lane), access.kind}, ordering.now(), access.offsets[lane]};
       });
     }
   }
