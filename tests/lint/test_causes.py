@@ -103,3 +103,10 @@ def test_views_overlap_in_a_cluster_too(tilecheck):
     text = text.replace("void k", "void __cluster_dims__(2, 1, 1) k").replace("b[t] = 2", "__syncthreads(); b[t] = 2")
     assert [alarm["rule"] for alarm in check(tilecheck, "lint", text, "-DOFFSET=32").alarms] == ["view-overlap"]
     check(tilecheck, "lint", text, "-DOFFSET=64").assert_clean()
+
+
+@BOTH
+def test_two_groups_of_warps_need_two_barriers(tilecheck, command):
+    text = program('asm volatile("bar.sync %0, 64;" ::"r"(NUMBER));', "1, 128")
+    assert [alarm["rule"] for alarm in check(tilecheck, command, text, "-DNUMBER=1").alarms] == ["missing-barrier"]
+    check(tilecheck, command, text, "-DNUMBER=1+t/64").assert_clean()
