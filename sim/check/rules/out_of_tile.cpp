@@ -37,7 +37,6 @@ void describeOverrun(Fault &fault, const Hazard &, const Names &names) {
   fault.need = fmt::format("the access on {} stays within {}", names.lineOf(access.op), array);
   if (fault.root == kNoView) {
     fault.finding.message = fmt::format("{} byte {}, outside the block's shared memory", who, access.offset);
-    fault.cause = names.lineOf(access.op);
     return;
   }
   const ByteRange bytes = names.views.bytesOf(fault.root);
