@@ -155,8 +155,9 @@ bool Checkers::mayBePadding(const exec::WarpAccess &access, unsigned lane, uint3
   // Moves `at` over bytes that are written, or that are not, and tells how many. It gives up once they are too many.
   const auto skip = [&](int64_t &at, int64_t by, bool written) {
     int64_t count = 0;
-    for (; at >= array.begin && at < array.end && races->isWritten(origin + at) == written; at += by)
-      if ((count += step) > (written ? kMaxRowBytes : kMaxPaddingBytes)) break;
+    const int64_t most = written ? kMaxRowBytes : kMaxPaddingBytes;
+    for (; count <= most && at >= array.begin && at < array.end && races->isWritten(origin + at) == written; at += by)
+      count += step;
     return count;
   };
   int64_t before = byte - origin, after = before;

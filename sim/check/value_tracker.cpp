@@ -100,7 +100,8 @@ void ValueTracker::markResult(const Hazard &origin) {
 
 Label ValueTracker::withDefinedBits(Label value, uint64_t defined, unsigned bits) {
   const uint64_t all = UINT64_MAX >> (64 - bits);
-  if ((defined &= all) == all) return {};
+  defined &= all;
+  if (defined == all) return {};
   auto known = std::ranges::find(masks, defined);
   if (known == masks.end()) known = masks.size() <= UINT8_MAX ? masks.insert(known, defined) : masks.begin();
   value.definedBits = known - masks.begin();
