@@ -5,7 +5,6 @@
 #include "tilecheck/core/names.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace tilecheck::analysis {
 namespace {
@@ -91,11 +90,8 @@ Outcome Configuration::check(const std::set<frontend::Rewrite> &rewrites, const 
     if (weakest != Verdict::Unchecked)
       weakest = kernel.verdict == Verdict::Unchecked ? kernel.verdict : std::max(weakest, kernel.verdict);
   }
-  // An edit may cure one line of a finding and leave another.
-  std::vector<Finding> &findings = result.report.findings;
-  for (size_t index = 0; index < findings.size(); ++index)
-    for (Finding &inner : std::exchange(findings[index].folded, {})) findings.push_back(std::move(inner));
-  for (Finding &finding : findings) {
+  for (Finding &finding : result.report.findings) {
+    for (Finding &inner : finding.folded) draft.moveToOriginal(inner);
     draft.moveToOriginal(finding);
     outcome.kernels[finding.kernel].findings.push_back(std::move(finding));
   }

@@ -37,6 +37,11 @@ Stretch extentOf(const Finding &race) {
 
 /// A barrier may leave one side of a race unordered with a third access that lies between the two.
 bool isStill(const Finding &finding, const Finding &target) {
+  const auto isTarget = [&](const Finding &inner) {
+    return keyOf(inner) == keyOf(target) &&
+           std::ranges::equal(inner.accesses, target.accesses, {}, &Access::place, &Access::place);
+  };
+  if (std::ranges::any_of(finding.folded, isTarget)) return true;
   if (finding.rule != target.rule) return false;
   if (finding.rule != &rules::MissingBarrier || finding.accesses.empty() || target.accesses.empty())
     return finding.place == target.place;
