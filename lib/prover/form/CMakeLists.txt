@@ -2,6 +2,7 @@ tilecheck_library(prover_form
   SOURCES
     dependence.cpp
     inline_ptx.cpp
+    local_members.cpp
     preparation.cpp
     translate.cpp
     translate_assembly.cpp

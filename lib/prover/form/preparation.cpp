@@ -1,6 +1,7 @@
 #include "preparation.h"
 
 #include "inline_ptx.h"
+#include "local_members.h"
 
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/LoopInfo.h>
@@ -81,6 +82,12 @@ bool onlyFillsLocals(const llvm::Loop &loop) {
   return touchesLocal;
 }
 
+void promoteLocals(llvm::Function &function) {
+  llvm::legacy::FunctionPassManager passes(function.getParent());
+  passes.add(llvm::createSROAPass());
+  passes.run(function);
+}
+
 /// The prover knows nothing of local memory. Once such loops are unrolled, their arrays can become values.
 void promoteShortVectors(llvm::Function &function) {
   llvm::DominatorTree dominators(function);
@@ -104,9 +111,7 @@ void promoteShortVectors(llvm::Function &function) {
   }
   for (llvm::BasicBlock &block : function) ConstantFoldTerminator(&block);
   llvm::EliminateUnreachableBlocks(function);
-  llvm::legacy::FunctionPassManager passes(function.getParent());
-  passes.add(llvm::createSROAPass());
-  passes.run(function);
+  promoteLocals(function);
 }
 
 } // namespace
@@ -114,6 +119,7 @@ void promoteShortVectors(llvm::Function &function) {
 void prepareForProof(llvm::Function &function) {
   assumeNoTraps(function);
   promoteShortVectors(function);
+  if (splitOffLocalMembers(function)) promoteLocals(function);
 }
 
 } // namespace tilecheck::analysis::prover
