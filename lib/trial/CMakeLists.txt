@@ -9,6 +9,7 @@ tilecheck_library(trial
     made_up_memory.cpp
     pilot.cpp
     provenance.cpp
+    racing_loads.cpp
     severity.cpp
     trial_log.cpp
     trial_observer.cpp

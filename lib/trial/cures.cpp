@@ -5,13 +5,17 @@ namespace {
 
 constexpr size_t kMaxSingleSizes = 10, kMaxTileLengths = 4;
 
-/// Whether the op still runs, still reaches several elements, and still comes round again in each loop. A loop whose
-/// trips are shared out among the threads does its work with one trip in each, except where the trips race.
-bool stillWorks(uint32_t op, const Coverage &before, const Coverage &after, bool needsEveryTrip) {
-  const auto old = before.ops.find(op), now = after.ops.find(op);
-  if (old == before.ops.end() || now == after.ops.end()) return old == before.ops.end();
-  const uint32_t needed = old->second.repeated & ~(needsEveryTrip ? 0 : old->second.spread | now->second.spread);
-  return (needed & ~now->second.repeated) == 0 && now->second.hasSeveralAddresses >= old->second.hasSeveralAddresses;
+/// Whether the op still runs, still reaches several elements and what was written, and still comes round again in each
+/// loop. A loop whose trips are shared out among the threads does its work with one trip in each, except where the
+/// trips race.
+bool stillWorks(uint32_t op, const TrialFault &fault, const Coverage &before, const Coverage &after) {
+  if (!before.ops.contains(op) || !after.ops.contains(op)) return !before.ops.contains(op);
+  const Coverage::Work &old = before.ops.at(op), &now = after.ops.at(op);
+  const bool needsEveryTrip = isRace(fault) && fault.access.view == fault.other.view && !fault.isDoubleWrite;
+  const uint32_t needed = old.repeated & ~(needsEveryTrip ? 0 : old.spread | now.spread);
+  // A tile may have room for one element only.
+  const bool keepsElements = isStray(fault) || now.hasSeveralAddresses || !old.hasSeveralAddresses;
+  return (needed & ~now.repeated) == 0 && keepsElements && (now.isFed || !isRace(fault));
 }
 
 bool cures(const TrialRecord &other, const TrialFault &fault, const TrialRecord &witness) {
@@ -26,11 +30,8 @@ bool cures(const TrialRecord &other, const TrialFault &fault, const TrialRecord 
   if (std::ranges::any_of(other.outcome.doubtfulFaults,
                           [&](const TrialFault &left) { return isSameFault(left, fault); }))
     return false;
-  const bool racesInOneView = isRace(fault) && fault.access.view == fault.other.view && !fault.isDoubleWrite;
   for (const uint32_t op : {fault.access.op, fault.other.op})
-    if (!stillWorks(op, witness.outcome.coverage, other.outcome.coverage, racesInOneView) ||
-        (isRace(fault) && other.outcome.coverage.ops.contains(op) && !other.outcome.coverage.ops.at(op).isFed))
-      return false;
+    if (!stillWorks(op, fault, witness.outcome.coverage, other.outcome.coverage)) return false;
   return std::ranges::none_of(other.outcome.faults, [&](const TrialFault &left) {
     if (left.finding.severity == Severity::Note || isOtherMatter(left)) return false;
     if (isSameFault(left, fault)) return true;

@@ -8,7 +8,7 @@ namespace tilecheck::analysis {
 
 /// Sees that one block of a trial gets to the kernel's end: it cuts long loops short, and takes threads past the
 /// assertions that it is told of. On the way it notes how much of its work the kernel did.
-class Pilot final : public TrialObserver {
+class Pilot : public TrialObserver {
 public:
   struct Course {
     const LoopNest &nest;

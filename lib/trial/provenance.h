@@ -10,7 +10,7 @@ namespace tilecheck::analysis {
 /// The view that a value points into, if any, and what made-up things it depends on.
 class Label {
 public:
-  static constexpr size_t kMaxViews = 8000;
+  static constexpr size_t kMaxViews = 4000;
 
   constexpr Label(Taint taint = 0, ViewId view = kNoView) : bits(uint16_t(view + 1) << kTaintBits | taint) {}
 
@@ -31,7 +31,7 @@ public:
   }
 
 private:
-  static constexpr unsigned kTaintBits = 3;
+  static constexpr unsigned kTaintBits = 4;
   static constexpr uint16_t kTaintMask = (1 << kTaintBits) - 1;
 
   uint16_t bits;

@@ -1,6 +1,6 @@
 #include "trial_runner.h"
 
-#include "pilot.h"
+#include "racing_loads.h"
 #include "tilecheck/check/stops.h"
 #include "tilecheck/core/error.h"
 #include "tilecheck/frontend/ptx_input.h"
@@ -128,8 +128,8 @@ bool TrialRunner::runBlock(const Trial &trial, const TrialSettings &settings, co
   const bool mayProve =
       !outcome.layout && settings == TrialSettings() && !trial.launch.isBlockMadeUp && !trial.launch.hasMadeUpSizes();
   const uint64_t allowance = blockBudget / (mayProve ? kPartForFixedLoops : kPartForOtherLoops);
-  Pilot pilot(context, {memory, arguments.taints, constants, seen},
-              {nest, allowance, assertions, settings.passesEveryAssertion});
+  const Pilot::Course course{nest, allowance, assertions, settings.passesEveryAssertion};
+  Pilot pilot(context, {memory, arguments.taints, constants, seen}, course);
   const exec::Launch launch{.kernel = kernel,
                             .shape = shape,
                             .arguments = arguments.bytes,
@@ -149,6 +149,26 @@ bool TrialRunner::runBlock(const Trial &trial, const TrialSettings &settings, co
   }
 
   std::vector<TrialFault> faults = pilot.takeFaults();
+  outcome.loadsBytes |= memory.hasMadeUpBytes;
+  RacingLoads::Races races;
+  for (const TrialFault &fault : faults)
+    if (const ThreadAccess *load = RacingLoads::loadOf(fault)) {
+      races.loads.insert(load->op);
+      races.stores.insert(load == &fault.access ? fault.other.op : fault.access.op);
+    }
+  // What follows a stop is not known, and may use the value.
+  if (!races.loads.empty() && !ended.stop && !settings.isTentative) {
+    for (const bool areWritersKnown : {false, true}) {
+      races.areWritersKnown = areWritersKnown;
+      TrialContext again(marked, *kernel, chains, trial);
+      memory.reset(settings.pattern);
+      RacingLoads follower(again, {memory, arguments.taints, constants, seen}, course, races);
+      work +=
+          kBlockCost + exec::execute(launch, memory, [&]() -> exec::Observer & { return follower; }).warpInstructions;
+    }
+    if (!races.isValueUsed) std::erase_if(faults, RacingLoads::loadOf);
+    outcome.isExhaustive = false;
+  }
   if (!outcome.layout && !settings.isTentative) std::ranges::move(pilot.bankConflicts(), std::back_inserter(faults));
   const Taint branches = pilot.branchTaint() & trial.madeUp();
   if (ended.stop && ended.stop->cause == Cause::Deadlock && (branches & kLoaded) == 0 && !trial.launch.isBlockMadeUp)
@@ -171,7 +191,6 @@ bool TrialRunner::runBlock(const Trial &trial, const TrialSettings &settings, co
   outcome.coverage.include(pilot.coverage());
   outcome.influence |= pilot.influence();
   outcome.branches |= pilot.branchTaint();
-  outcome.loadsBytes |= memory.hasMadeUpBytes;
   if (!outcome.layout) outcome.accessCosts = pilot.accessCosts();
   if (!outcome.layout) outcome.layout = context.views;
   return true;

@@ -121,3 +121,22 @@ def test_precondition_that_a_launch_breaks_is_not_assumed(tilecheck):
 def test_mask_that_only_a_later_block_narrows(tilecheck):
     body = "s[t] = t; __syncwarp((0xffffu << (t & 16)) | (blockIdx.x - 1)); out[blockIdx.x * 32 + t] = s[t ^ 16];"
     assert ("error", "missing-barrier") in alarms(lint(tilecheck, body, "k<<<2, 32>>>(in, out, 0, 0);"))
+
+
+PREFETCH = """int next[2], sum = 0;
+  s[t] = in[t]; __syncthreads();
+  for (int i = 0; i < n; ++i) {{ next[i % 2] = s[255 - t]; if (i + 1 < n) {{ __syncthreads(); sum += next[i % 2]; }} }}
+  s[t] = sum; out[t] = {};"""
+
+
+def test_racing_load_is_a_fault_only_if_its_value_is_used(tilecheck):
+    dropped = lint(tilecheck, PREFETCH.format("sum"))
+    dropped.assert_clean()
+    assert dropped.kernel["verdict"] == "unknown"
+    assert alarms(lint(tilecheck, PREFETCH.format("next[(n - 1) % 2]"))) == {("error", "missing-barrier")}
+
+
+def test_tile_of_one_slot_asks_for_one_warp(tilecheck):
+    result = lint(tilecheck, "__shared__ int slot[1]; if (t % 32 == 0) slot[t / 32] = in[t];", "")
+    result.assert_clean()
+    assert "blockDim.x <= 32" in result.kernel["assumptions"]

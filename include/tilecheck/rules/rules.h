@@ -13,7 +13,8 @@ namespace rules {
 /// Every rule, in the order of rules.def.
 std::span<const Rule *const> allRules();
 
-/// What `sim`, `crosscheck` and baselines find by comparing results. These have no examples, and are not among allRules().
+/// What `sim`, `crosscheck` and baselines find by comparing results. These have no examples, and are not among
+/// allRules().
 std::span<const Rule *const> comparisonRules();
 
 /// Searches both lists. Null if there is no such rule.

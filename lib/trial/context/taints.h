@@ -10,5 +10,6 @@ using check::kNoView, check::Taint, check::ThreadAccess, check::TracedAccess, ch
 inline constexpr Taint kLoaded = 1;   ///< Made-up global memory.
 inline constexpr Taint kArgument = 2; ///< A made-up argument.
 inline constexpr Taint kGrid = 4;     ///< blockIdx or gridDim, which are made up only in some trials.
+inline constexpr Taint kRacing = 8;   ///< A load that races. Only the run that follows such loads sets it.
 
 } // namespace tilecheck::analysis
