@@ -11,15 +11,18 @@ struct Budget {
   explicit Budget(uint64_t whole) : whole(whole), trials(whole), proofs(whole), plans(whole / 3) {}
 
   uint64_t forOneBlock() const { return whole / 40 * 3; }
-  /// For going further with one site's trials, and again for its cures.
-  uint64_t forOneSearch() const { return whole / 8; }
-  uint64_t forOneProof() const { return std::min(proofs, whole / 5); }
+  uint64_t forCures() const { return whole / 8; }
+  /// For going further with one site's trials.
+  uint64_t forDepth() const { return whole / (hasUnprovedSite ? 32 : 8); }
+  uint64_t forOneProof() const { return std::min(proofs, whole / (hasUnprovedSite ? 32 : 5)); }
 
   static void spend(uint64_t &left, uint64_t cost) { left -= std::min(left, cost); }
 
   uint64_t whole;
   /// What is left.
   uint64_t trials, proofs, plans;
+  /// The kernel cannot be proved any more, so what is left is better spread over its other instantiations.
+  bool hasUnprovedSite = false;
 };
 
 } // namespace tilecheck::analysis

@@ -8,7 +8,7 @@ SiteCheck::SiteCheck(KernelTools tools, const frontend::LaunchSite &site, const 
     : tools(tools),
       site(site),
       variants(site, tools.traits, tools.arch, plan),
-      search(tools.runner, variants, site.isVisible, tools.budget.forOneSearch()) {
+      search(tools.runner, variants, site.isVisible, tools.budget.forCures()) {
   const uint64_t before = tools.runner.spent();
   evidence.limitConditions = plan.assumptions;
   for (const TrialLaunch &launch : plan.trials) {
@@ -22,7 +22,8 @@ SiteCheck::SiteCheck(KernelTools tools, const frontend::LaunchSite &site, const 
   }
   const bool isProved = evidence.isCoveredByTrial || (evidence.proof && evidence.proof->reasons.empty());
   // Even beside an error, as that one may have been accepted.
-  if (!isProved) search.deepen();
+  if (!isProved) search.deepen(tools.budget.forDepth());
+  tools.budget.hasUnprovedSite |= !isProved;
   gather();
   Budget::spend(tools.budget.trials, tools.runner.spent() - before);
 }

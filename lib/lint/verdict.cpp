@@ -79,7 +79,7 @@ void include(const SiteEvidence &site, KernelResult &result) {
   if (!isWhole) {
     addAll(reasons, site.gaps);
     for (const Sighting &sighting : site.sightings)
-      if (!sighting.need.empty() && (proved.empty() || !site.excludes(sighting)))
+      if (!sighting.need.empty() && (std::ranges::count(proved, sighting.rule) == 0 || !site.excludes(sighting)))
         addOnce(result.assumptions, sighting.need);
   }
   addAll(result.reasons, reasons);

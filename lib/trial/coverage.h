@@ -14,6 +14,8 @@ struct Coverage {
     bool hasSeveralAddresses = false;
     /// It is no read, or some of what it read had been written.
     bool isFed = false;
+    /// It is in a loop that was cut short.
+    bool isCut = false;
     /// All the loops; those on a later trip of which it ran; and those whose trips are shared out among threads.
     uint32_t loops = 0, repeated = 0, spread = 0;
     /// Of its address and of the branches that led to it.
@@ -32,6 +34,7 @@ struct Coverage {
       grew |= isNew || (other.repeated & ~work.repeated) != 0 || other.hasSeveralAddresses > work.hasSeveralAddresses;
       work.hasSeveralAddresses |= other.hasSeveralAddresses;
       work.isFed |= other.isFed;
+      work.isCut |= other.isCut;
       work.repeated |= other.repeated;
       work.spread |= other.spread;
       work.taint |= other.taint;

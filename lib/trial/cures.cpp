@@ -15,7 +15,9 @@ bool stillWorks(uint32_t op, const TrialFault &fault, const Coverage &before, co
   const uint32_t needed = old.repeated & ~(needsEveryTrip ? 0 : old.spread | now.spread);
   // A tile may have room for one element only.
   const bool keepsElements = isStray(fault) || now.hasSeveralAddresses || !old.hasSeveralAddresses;
-  return (needed & ~now.repeated) == 0 && keepsElements && (now.isFed || !isRace(fault));
+  // A loop that was cut never had its last trip, which may be the one that races.
+  const bool couldRace = now.isFed && (old.isCut || !now.isCut);
+  return (needed & ~now.repeated) == 0 && keepsElements && (couldRace || !isRace(fault));
 }
 
 bool cures(const TrialRecord &other, const TrialFault &fault, const TrialRecord &witness) {

@@ -2,6 +2,8 @@
 
 #include "faults.h"
 
+#include <llvm/ADT/Hashing.h>
+
 namespace tilecheck::analysis {
 
 using exec::Flow, exec::Op, exec::Warp;
@@ -160,12 +162,30 @@ void Pilot::sharedAccess(const exec::WarpAccess &access) {
       done.taint |= labels[access.issuer.value_or(one)].taint();
     });
     influences |= done.taint;
+    if (access.kind == exec::AccessKind::Write && done.loops != 0 && (done.taint & kLoaded) != 0)
+      noteStoresOfTrip(access);
     for (uint32_t loop = nest.loopOf[kernel.indexOf(*access.op)]; loop != kNone; loop = nest.loops[loop].parent) {
       loops[loop].reachesShared = true;
       loops[loop].writesShared |= access.kind != exec::AccessKind::Read;
     }
   }
   TrialObserver::sharedAccess(access);
+}
+
+void Pilot::noteStoresOfTrip(const exec::WarpAccess &access) {
+  const uint32_t op = kernel.indexOf(*access.op);
+  auto &stores = storesOfTrips.try_emplace(op, std::in_place).first->second;
+  llvm::hash_code trips = 0;
+  for (uint32_t loop = nest.loopOf[op]; loop != kNone; loop = nest.loops[loop].parent)
+    trips = llvm::hash_combine(trips, warps[access.warp->index].visits[loop].trip);
+  forEachLane(access.lanes, [&](unsigned lane) {
+    if (stores && !stores->insert(llvm::hash_combine(trips, access.offsets[lane])).second) stores.reset();
+  });
+}
+
+bool Pilot::collidesOnlyBetweenTrips(uint32_t op) const {
+  const auto stores = storesOfTrips.find(op);
+  return stores != storesOfTrips.end() && stores->second && work[op] && work[op]->hasSeveralAddresses;
 }
 
 Taint Pilot::influence() const { return influences | provenance->skippableWrites; }
@@ -188,8 +208,10 @@ Coverage Pilot::coverage() const {
   for (uint32_t op = 0; op < work.size(); ++op) {
     if (!work[op]) continue;
     Coverage::Work &done = covered.ops[op] = *work[op];
-    for (uint32_t loop = nest.loopOf[op], bit = 1; loop != kNone; loop = nest.loops[loop].parent, bit <<= 1)
+    for (uint32_t loop = nest.loopOf[op], bit = 1; loop != kNone; loop = nest.loops[loop].parent, bit <<= 1) {
       if (loops[loop].isSpread) done.spread |= bit;
+      done.isCut |= brokenLoops.contains(loop);
+    }
   }
   return covered;
 }

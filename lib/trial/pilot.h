@@ -4,6 +4,8 @@
 #include "loops.h"
 #include "trial_observer.h"
 
+#include <unordered_set>
+
 namespace tilecheck::analysis {
 
 /// Sees that one block of a trial gets to the kernel's end: it cuts long loops short, and takes threads past the
@@ -42,6 +44,8 @@ public:
   bool passes(Taint taint) const;
   /// Whether the fault may be its own doing.
   bool mayHaveCaused(const TrialFault &fault) const;
+  /// For a store in a loop that data decides about: it reaches several elements, but none twice in one trip.
+  bool collidesOnlyBetweenTrips(uint32_t op) const;
 
   bool hasSteered = false;
   /// The branch of an assertion that the program's own values fail.
@@ -64,6 +68,7 @@ private:
     bool isSpread = false, reachesShared = false, writesShared = false;
   };
 
+  void noteStoresOfTrip(const exec::WarpAccess &access);
   void startTrip(uint32_t loop, WarpState &state);
   void noteTest(uint32_t loop, const exec::Op &op, const exec::Warp &warp, LaneMask lanes);
   void steer(uint32_t index, const exec::Warp &warp, LaneMask present);
@@ -82,6 +87,8 @@ private:
   std::vector<std::optional<Coverage::Work>> work;
   /// For each byte of shared memory.
   std::vector<uint8_t> isWritten;
+  /// For each store that data decides about, hashes of its offsets and trips; nothing once one has come twice.
+  std::map<uint32_t, std::optional<std::unordered_set<size_t>>> storesOfTrips;
   /// The loops that were cut although other threads depend on their trips.
   std::set<uint32_t> brokenLoops;
   Taint influences = 0, passedAssertions = 0;

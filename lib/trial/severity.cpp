@@ -73,7 +73,7 @@ bool collidesByData(const TrialFault &race, const TrialLog &log) {
   const bool bothIndexed = (race.access.address & race.other.address & kLoaded) != 0;
   if (bothIndexed && race.isDoubleWrite) return true;
   if (bothIndexed) return log.runner.placeOf(race.access.op).line == log.runner.placeOf(race.other.op).line;
-  return race.access.op == race.other.op && (race.taint() & kLoaded) != 0;
+  return race.access.op == race.other.op && (race.taint() & kLoaded) != 0 && !race.isBetweenTrips;
 }
 
 Judgement judge(const TrialFault &fault, const TrialRecord &witness, const TrialLog &log, CureSearch &cures) {

@@ -166,7 +166,10 @@ bool TrialRunner::runBlock(const Trial &trial, const TrialSettings &settings, co
       work +=
           kBlockCost + exec::execute(launch, memory, [&]() -> exec::Observer & { return follower; }).warpInstructions;
     }
-    if (!races.isValueUsed) std::erase_if(faults, RacingLoads::loadOf);
+    if (!races.isValueUsed) {
+      std::ranges::copy_if(faults, std::back_inserter(outcome.doubtfulFaults), RacingLoads::loadOf);
+      std::erase_if(faults, RacingLoads::loadOf);
+    }
     outcome.isExhaustive = false;
   }
   if (!outcome.layout && !settings.isTentative) std::ranges::move(pilot.bankConflicts(), std::back_inserter(faults));
@@ -177,8 +180,10 @@ bool TrialRunner::runBlock(const Trial &trial, const TrialSettings &settings, co
     if (copies.continuedAfterUse && !settings.isTentative) usefulCopies.insert(op);
     if (!copies.continuedAfterUse && copies.wasted && copies.used) faults.push_back(describeReload(context, copies));
   }
-  for (TrialFault &fault : faults)
+  for (TrialFault &fault : faults) {
+    fault.isBetweenTrips = fault.access.op == fault.other.op && pilot.collidesOnlyBetweenTrips(fault.access.op);
     (pilot.mayHaveCaused(fault) ? outcome.doubtfulFaults : outcome.faults).push_back(std::move(fault));
+  }
   for (size_t view = 0; view < context.views.size() && !settings.isTentative; ++view)
     if (context.views[view].varies) movingViews.insert(view);
 

@@ -42,7 +42,7 @@ bool isPlainer(const TrialRecord &one, const TrialRecord &other) {
 } // namespace
 
 TrialSearch::TrialSearch(TrialRunner &runner, const LaunchVariants &variants, bool isVisible, uint64_t budget)
-    : log(runner, isVisible), variants(variants), cures(log, variants, budget), budget(budget) {}
+    : log(runner, isVisible), variants(variants), cures(log, variants, budget) {}
 
 void TrialSearch::note(const TrialFault &fault, const TrialRecord &record) {
   const auto known = std::ranges::find_if(found, [&](const JudgedFault &one) { return isSameFault(one.fault, fault); });
@@ -105,8 +105,8 @@ const TrialRecord &TrialSearch::tryLaunch(const TrialLaunch &launch) {
   return first;
 }
 
-void TrialSearch::deepen() {
-  limit = log.runner.spent() + budget;
+void TrialSearch::deepen(uint64_t budget) {
+  const auto canAfford = [&, limit = log.runner.spent() + budget] { return log.runner.spent() < limit; };
   const TrialRecord *deepest = best;
   Coverage fair = best->outcome.coverage;
   const auto tryData = [&](std::initializer_list<DataPattern> patterns) {

@@ -14,15 +14,14 @@ struct JudgedFault {
 /// Searches the launches of one site for faults, and judges each.
 class TrialSearch {
 public:
-  /// Beyond what it is asked to try, it spends `budget` warp instructions on going further, and as many on cures. The
-  /// references must outlive it.
+  /// It spends `budget` warp instructions on cures. The references must outlive it.
   TrialSearch(TrialRunner &runner, const LaunchVariants &variants, bool isVisible, uint64_t budget);
 
   /// Runs a planned launch and, if it does not suit the kernel, looks for one that does.
   const TrialRecord &tryLaunch(const TrialLaunch &launch);
   /// Tries other data and larger sizes, until every shared access and barrier has run, and on a later trip of each
-  /// loop.
-  void deepen();
+  /// loop, or `budget` warp instructions are spent.
+  void deepen(uint64_t budget);
   /// Where the caller picks the block, and the example's may have passed only because its threads stored equal values:
   /// takes another block that does as much without that. False if there is none.
   bool tryAnotherBlock();
@@ -47,13 +46,10 @@ private:
   void note(const TrialFault &fault, const TrialRecord &record);
   const TrialRecord &fit(const TrialRecord &start);
   const TrialFault *firstMisfit(const TrialRecord &record) const;
-  bool canAfford() const { return log.runner.spent() < limit; }
 
   TrialLog log;
   const LaunchVariants &variants;
   CureSearch cures;
-  const uint64_t budget;
-  uint64_t limit = 0;
   std::vector<JudgedFault> found;
   Coverage covered;
   const TrialRecord *best = nullptr;

@@ -37,6 +37,11 @@ NO_CURE = {
         "for (int i = in[0]; i < in[1]; i += 256) { s[t] = in[i + t]; __syncthreads(); out[i + t] = s[255 - t]; }",
         FIXED,
     ),
+    "race between the trips of a sorting network": (
+        "s[t] = in[t]; __syncthreads(); for (int j = n; j > 0; j /= 2) { const int u = (t ^ j) & 255;"
+        " if (u > t && s[t] > s[u]) { int x = s[t]; s[t] = s[u]; s[u] = x; } } __syncthreads(); out[t] = s[t];",
+        FIXED,
+    ),
     "race past a long loop": (
         "int x = 0; for (int i = 0; i < 100000000; ++i) x += i ^ t; s[t] = x; out[t] = s[255 - t];",
         FIXED,

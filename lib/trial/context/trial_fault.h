@@ -14,6 +14,8 @@ struct TrialFault : check::Fault {
   std::optional<Repair> repair;
   /// It shows only in blocks after the first, at an index that is computed from blockIdx.
   bool growsWithBlock = false;
+  /// Both sides are one store, whose threads keep to their own elements within each trip of its loops.
+  bool isBetweenTrips = false;
 };
 
 } // namespace tilecheck::analysis
