@@ -60,6 +60,10 @@ LaunchLimits::LaunchLimits(const frontend::LaunchSite &site, const KernelTraits 
   isNotEmpty = truth(true);
   for (const SymbolicDim3 *extent : {&site.block, &site.grid, &site.cluster})
     for (const Term &length : *extent) isNotEmpty = isNotEmpty & ~equal(length, 0);
+  // CUDA refuses a grid that ends in part of a cluster.
+  for (size_t axis = 0; axis < site.grid.size(); ++axis)
+    if (site.cluster[axis].value() > 1)
+      isNotEmpty = isNotEmpty & equal(apply(Op::URem, site.grid[axis], site.cluster[axis]), 0);
   fitsBlock = fits(site.block, kMaxBlock) & atMost(threads, maxThreads);
   fitsGrid = fits(site.grid, kMaxGrid);
 

@@ -1,5 +1,6 @@
 #include "trial_runner.h"
 
+#include "faults.h"
 #include "racing_loads.h"
 #include "tilecheck/check/stops.h"
 #include "tilecheck/core/error.h"
@@ -41,6 +42,10 @@ uint64_t clusterOf(uint64_t block, const LaunchShape &shape) {
   const Dim3 index = shape.grid.positionOf(block), size = shape.cluster;
   return (uint64_t{index.z / size.z} * (shape.grid.y / size.y) + index.y / size.y) * (shape.grid.x / size.x) +
          index.x / size.x;
+}
+
+bool mapsToOtherBlocks(const exec::Kernel &kernel) {
+  return std::ranges::any_of(kernel.info, [](const auto &info) { return info.mnemonic.starts_with("mapa"); });
 }
 
 /// Whether one way out of a branch comes to a trap with nothing that touches shared memory or waits on the way.
@@ -180,9 +185,13 @@ bool TrialRunner::runBlock(const Trial &trial, const TrialSettings &settings, co
     if (copies.continuedAfterUse && !settings.isTentative) usefulCopies.insert(op);
     if (!copies.continuedAfterUse && copies.wasted && copies.used) faults.push_back(describeReload(context, copies));
   }
+  // With no launch to say how large the cluster is, the block that an access misses may well be there.
+  const bool lacksCluster = !trial.isVisible && shape.cluster.volume() == 1 && mapsToOtherBlocks(*kernel);
+  outcome.isExhaustive &= !lacksCluster;
   for (TrialFault &fault : faults) {
     fault.isBetweenTrips = fault.access.op == fault.other.op && pilot.collidesOnlyBetweenTrips(fault.access.op);
-    (pilot.mayHaveCaused(fault) ? outcome.doubtfulFaults : outcome.faults).push_back(std::move(fault));
+    const bool isDoubtful = pilot.mayHaveCaused(fault) || (lacksCluster && isStray(fault));
+    (isDoubtful ? outcome.doubtfulFaults : outcome.faults).push_back(std::move(fault));
   }
   for (size_t view = 0; view < context.views.size() && !settings.isTentative; ++view)
     if (context.views[view].varies) movingViews.insert(view);

@@ -179,3 +179,29 @@ def test_budget_limits_the_instantiations_and_can_be_lifted(tilecheck):
     assert "of its 24 instantiations were tried" in kernel["reasons"][0]
     assert any("--budget" in reason for reason in kernel["reasons"])
     assert tilecheck.check("lint", "a.cu", "--budget", "20").report["kernels"][0]["verdict"] == "proved"
+
+
+CLUSTER = """#include <cooperative_groups.h>
+__global__ void {dims} swap(float *out) {{
+  __shared__ float line[64];
+  auto cluster = cooperative_groups::this_cluster();
+  line[threadIdx.x] = threadIdx.x;
+  {barrier}
+  out[blockIdx.x * 64 + threadIdx.x] = cluster.map_shared_rank(line, cluster.block_rank() ^ 1)[threadIdx.x];
+  cluster.sync();
+}}
+"""
+
+
+@pytest.mark.parametrize("launch", ["", "void host(float *out, int n) { swap<<<n, 64>>>(out); }\n"])
+@pytest.mark.parametrize(
+    ("barrier", "alarms"), [("cluster.sync();", []), ("__syncthreads();", [("missing-barrier", "error")])]
+)
+def test_cluster_dims_hold_for_every_launch(tilecheck, launch, barrier, alarms):
+    source = CLUSTER.format(dims="__cluster_dims__(2, 1, 1)", barrier=barrier) + launch
+    assert rules(tilecheck.check("lint", tilecheck.write("a.cu", source))) == alarms
+
+
+def test_cluster_of_unknown_size_is_no_overrun(tilecheck):
+    result = tilecheck.check("lint", tilecheck.write("a.cu", CLUSTER.format(dims="", barrier="cluster.sync();")))
+    assert (rules(result), result.report["kernels"][0]["verdict"]) == ([], "unknown")

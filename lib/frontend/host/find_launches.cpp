@@ -24,6 +24,17 @@ size_t countLaunches(const Stmt *statement) {
   return count;
 }
 
+/// A kernel's `__cluster_dims__` holds for all its launches.
+void applyClusterDims(const FunctionDecl *kernel, LaunchSite &site) {
+  const auto *dims = kernel->getMostRecentDecl()->getAttr<CUDAClusterDimsAttr>();
+  if (!dims) return;
+  const Expr *lengths[] = {dims->getX(), dims->getY(), dims->getZ()};
+  for (const auto &[length, extent] : llvm::zip(lengths, site.cluster))
+    if (length && !length->isValueDependent())
+      if (const auto value = length->getIntegerConstantExpr(kernel->getASTContext()))
+        extent = symbolic::constant(32, value->getZExtValue());
+}
+
 /// Whether it is defined here, under a name that another file can use.
 bool isOffered(const ValueDecl *declaration) {
   const auto *function = dyn_cast<FunctionDecl>(declaration);
@@ -148,6 +159,7 @@ private:
     for (auto &[callee, site] : found.sites) {
       if (!isWanted(callee)) continue;
       site.kernelSymbol = program.symbolOf(callee);
+      applyClusterDims(callee, site);
       sites.push_back(std::move(site));
     }
     return consolidate(std::move(sites));
@@ -251,6 +263,7 @@ private:
       return member.type.kind == ScalarType::Kind::Bool ? symbolic::resize(symbol(1, label), 8)
                                                         : symbol(member.type.width(), label);
     });
+    applyClusterDims(kernel, site);
     return site;
   }
 
