@@ -99,6 +99,9 @@ void mergeInto(KernelResult &whole, KernelResult part) {
     whole = std::move(part);
     return;
   }
+  // Each shard has held its own part against the baseline.
+  const auto needsNoMore = [](const KernelResult &one) { return one.isAccepted || one.verdict == Verdict::Proved; };
+  whole.isAccepted = (whole.isAccepted || part.isAccepted) && needsNoMore(whole) && needsNoMore(part);
   whole.verdict = weakerOf(whole.verdict, part.verdict);
   keepCommon(whole.provedRules, part.provedRules);
   addAll(whole.assumptions, part.assumptions);

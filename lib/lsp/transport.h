@@ -25,7 +25,8 @@ bool readSome(int descriptor, std::string &buffer);
 /// False if the reader has gone.
 bool writeAll(int descriptor, std::string_view text);
 
-/// JSON-RPC messages with their headers, on the standard streams.
+/// JSON-RPC messages with their headers, on the standard streams. LLVM's transport blocks in a loop of its own, which
+/// would need a thread in a server that forks.
 class Transport {
 public:
   /// From here on, whatever else is printed goes to standard error.

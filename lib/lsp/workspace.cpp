@@ -172,11 +172,12 @@ void Workspace::publish(const std::string &answered) {
   for (const auto &[file, diagnostics] : published) current[file] = Json::array();
   for (const Finding &finding : combinedReport({}).findings)
     if (!finding.place.file.empty()) current[finding.place.file].push_back(words.diagnostic(finding));
-  // An unchecked kernel fails the gate. While its file does not compile, clangd says why.
+  // An unchecked kernel fails the gate. While its file does not compile, clangd says why, and a header's templates are
+  // its users' to instantiate.
   for (const auto &[file, document] : documents)
     for (const KernelResult &kernel : document.report.kernels)
-      if (kernel.place.file == file && texts.contains(file) && document.report.errors.empty() &&
-          report::isLeftUndone(kernel))
+      if (kernel.place.file == file && file.ends_with(".cu") && texts.contains(file) &&
+          document.report.errors.empty() && report::isLeftUndone(kernel))
         current[file].push_back(words.diagnostic(kernel));
   for (auto &[file, diagnostics] : current) {
     if (texts.contains(file) && documents.at(file).stage == Stage::Stale) continue;

@@ -130,6 +130,7 @@ Json writeKernel(const KernelResult &kernel) {
                {"provedRules", writeAll(kernel.provedRules, [](const Rule *rule) { return rule->id; })},
                {"assumptions", kernel.assumptions},
                {"reasons", kernel.reasons}});
+  if (kernel.isAccepted) json["isAccepted"] = true;
   return json;
 }
 
@@ -140,7 +141,8 @@ KernelResult readKernel(const Json &json) {
                                                    Verdict::Unchecked, Verdict::Faulty}),
           .provedRules = readAll(json.at("provedRules"), readRule),
           .assumptions = json.at("assumptions"),
-          .reasons = json.at("reasons")};
+          .reasons = json.at("reasons"),
+          .isAccepted = json.value("isAccepted", false)};
 }
 
 Json writeLine(const LineTraffic &line) {

@@ -57,6 +57,7 @@ std::vector<std::string> detailsOf(const KernelResult &kernel) {
   if (!proved.empty()) lines.push_back(fmt::format("{}free of: {}", promise, fmt::join(proved, ", ")));
   for (const std::string &assumption : kernel.assumptions) lines.push_back("assumes: " + assumption);
   for (const std::string &reason : kernel.reasons) lines.push_back("because: " + reason);
+  if (kernel.isAccepted && kernel.verdict == Verdict::Unchecked) lines.emplace_back("the baseline accepts this");
   return lines;
 }
 

@@ -68,7 +68,8 @@ Ending awaitEnd(pid_t child) {
   return {.status = WEXITSTATUS(status)};
 }
 
-// posix_spawn would do, but for changing folder, which needs a newer C library than we ask for.
+// posix_spawn would do, but for changing folder, which needs a newer C library than we ask for. reproc closes the
+// descriptors that a user's command inherits, and does not tell a signal from an exit status above 128.
 pid_t start(const Process &process, const Pipe *output) {
   const std::string &name = process.arguments.front();
   const std::optional<Path> program = findProgram(name);

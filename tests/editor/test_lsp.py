@@ -148,3 +148,11 @@ def test_an_unsaved_header_changes_its_users_verdicts_and_only_then_are_hints_re
     assert (verdict(), client.received("workspace/inlayHint/refresh")) == ("proved", [])
     client.open(header, "#define SIZE 32\n")
     assert (verdict(), client.received("workspace/inlayHint/refresh")) == ("faulty", [None])
+
+
+def test_an_unchecked_kernel_is_underlined(client, path):
+    client.start()
+    client.open(path, UNLAUNCHED)
+    (diagnostic,) = client.published(path)["diagnostics"]
+    assert (diagnostic["code"], diagnostic["range"]["start"]) == ("unchecked", position_of(UNLAUNCHED, "fill"))
+    assert "never instantiated" in diagnostic["message"]

@@ -8,6 +8,8 @@ PHRASES = [
     (r"(.+) is a multiple of (.+)", r"(\1) % (\2) == 0"),
     (r"(.+) is a power of two", r"(\1) & ((\1) - 1) == 0"),
     (r"the launch has at least (.+) bytes of dynamic shared memory", r"dynamicBytes >= \1"),
+    (r"the block has at most (\d+) threads.*", r"blockDim.x * blockDim.y * blockDim.z <= \1"),
+    (r"the launch fits in (\d+) KiB.*", r"dynamicBytes <= \1 * 1024"),
 ]
 
 

@@ -14,8 +14,6 @@ from pathlib import Path
 from .programs import Kernel, make_kernel, write_sources
 
 BATCH = 125
-# In millions of warp instructions, so that no kernel goes short for being in a large file.
-BUDGET_EACH = 20
 
 
 def objection(kernel: Kernel, command: str, verdict: dict | None, alarms: list[dict]) -> str | None:
@@ -54,14 +52,10 @@ def judge(kernels: list[Kernel], command: str, report: dict, tally: Counter[str]
     return problems
 
 
-def lint_options(kernels: list[Kernel]) -> list[str]:
-    return ["--budget", str(BUDGET_EACH * len(kernels))]
-
-
 def check(tool: Path, command: str, kernels: list[Kernel], threads: int) -> dict:
     with tempfile.TemporaryDirectory() as folder:
         sources, report = write_sources(kernels, Path(folder)), Path(folder, "report.json")
-        options = ["--threads", str(threads), *(["--no-cache", *lint_options(kernels)] if command == "lint" else [])]
+        options = ["--threads", str(threads), *(["--no-cache"] if command == "lint" else [])]
         subprocess.run([tool, command, *sources, *options, "--format", "json", "--output", report], check=False)
         return json.loads(report.read_text())
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from generator.conditions import Launch
 from generator.hosts import STEPS, choose_fatal, make_hosts
-from generator.judge import judge, lint_options
+from generator.judge import judge
 from generator.programs import make_kernel, write_sources
 
 KERNELS = [make_kernel(seed) for seed in range(120)]
@@ -15,8 +15,7 @@ LIBRARY = [kernel for kernel in KERNELS if kernel.form != "program"]
 
 
 def check(tilecheck, command, kernels):
-    options = lint_options(kernels) if command == "lint" else []
-    report = tilecheck.check(command, *write_sources(kernels, tilecheck.folder), *options).report
+    report = tilecheck.check(command, *write_sources(kernels, tilecheck.folder)).report
     tally = Counter()
     assert judge(kernels, command, report, tally) == []
     # The judge itself must be able to object.
@@ -28,12 +27,12 @@ def check(tilecheck, command, kernels):
 @pytest.mark.parametrize("command", ["lint", "run"])
 def test_a_programs_faults_are_found_and_its_correct_kernels_pass(tilecheck, command):
     tally = check(tilecheck, command, PROGRAM)
-    assert command == "run" or tally["lint, program, correct: proved"] >= 26
+    assert command == "run" or tally["lint, program, correct: proved"] >= 27
 
 
 def test_a_librarys_faults_fail_the_gate_and_its_correct_kernels_pass(tilecheck):
     tally = check(tilecheck, "lint", LIBRARY)
-    assert tally["lint, library: planted faults that fail the default gate"] >= 22
+    assert tally["lint, library: planted faults that fail the default gate"] >= 24
 
 
 def test_every_launch_that_happens_lies_within_what_lint_reasons_about(tilecheck):

@@ -154,6 +154,23 @@ def test_an_endless_parse_spares_the_other_files(tilecheck):
     assert ["slow.cu" in error for error in result.report["errors"]] == [True]
 
 
+def test_a_kernel_that_runs_out_of_time_spares_the_others_of_its_file(tilecheck):
+    slow = """__global__ void slow(unsigned *out) {
+      __shared__ unsigned own[64];
+      own[threadIdx.x] = threadIdx.x;
+      unsigned long long state = 1;
+      while ((state = state * 6364136223846793005 + 1) >> 8 != 77) own[threadIdx.x] += state;
+      out[threadIdx.x] = own[threadIdx.x];
+    }
+    void start(unsigned *out) { slow<<<1, 64>>>(out); }
+    """
+    tilecheck("lint", tilecheck.write("a.cu", RACE))
+    source = tilecheck.write("a.cu", RACE + slow + RACE.replace("swap", "later").replace("host", "other"))
+    result = tilecheck.check("lint", source, "--budget", 10**9, "--timeout", 5)
+    assert [kernel["verdict"] for kernel in result.report["kernels"]] == ["faulty", "unchecked", "faulty"]
+    assert (result.status, ["out of time" in error for error in result.report["errors"]]) == (2, [True])
+
+
 def test_a_full_disk_costs_no_file(tilecheck):
     text = RACE + "// padding\n" * 10000
     source, baseline = tilecheck.write("a.cu", text), tilecheck.folder / "baseline.json"

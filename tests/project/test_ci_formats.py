@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from conftest import ROOT
-from sources import RACE
+from sources import RACE, UNLAUNCHED
 
 LINK = re.compile(r"\[((?:[^\[\]\\]|\\[\[\]\\])*)\]\(([^)]*)\)")
 
@@ -197,3 +197,12 @@ def test_every_format_has_the_five_verdicts(tilecheck):
 def test_a_run_without_a_launch_is_not_clean(tilecheck):
     source = tilecheck.write("a.cu", "int main() { void *buffer; return cudaMalloc(&buffer, 16); }")
     tilecheck("run", source).assert_refused("nothing was checked")
+
+
+def test_a_baselines_acceptance_outlives_a_merge(tilecheck):
+    source = tilecheck.write("a.cu", UNLAUNCHED)
+    assert (tilecheck.check("lint", source).status, tilecheck("merge", "report.json").status) == (2, 2)
+    tilecheck("lint", source, "--write-baseline", "known.json")
+    assert tilecheck.check("lint", source, "--baseline", "known.json").status == 0
+    result = tilecheck("merge", "report.json")
+    assert (result.status, "the baseline accepts this" in result.stdout) == (0, True)

@@ -116,7 +116,7 @@ def one_kernel(count: int) -> str:
 def measure_growth(tool: Path) -> None:
     """By CPU time, the least of three runs. Each row's statuses make sure that the work was done."""
     rows = [
-        ("Correct kernels in one file", many_kernels, 100, "__syncthreads();", ["--budget", "1000"], 0),
+        ("Correct kernels in one file", many_kernels, 100, "__syncthreads();", [], 0),
         ("SARIF, a race in each kernel", many_kernels, 5, "", ["--format", "sarif"], 1),
         ("SARIF, a race in each kernel", many_kernels, 50, "", ["--format", "sarif"], 1),
         ("`--fix`, a race in each kernel", many_kernels, 10, "", ["--fix"], 0),

@@ -16,8 +16,10 @@ using frontend::BarrierPoint, frontend::EditPoints, frontend::Rewrite, frontend:
 constexpr size_t kMaxPointsEach = 4;
 
 const EditPoints::Function *functionAround(const Place &place, const EditPoints &points) {
-  auto next = points.functions.upper_bound(place);
-  return next != points.functions.begin() && (--next)->second.extent.contains(place) ? &next->second : nullptr;
+  const auto next = points.functions.upper_bound(place);
+  if (next == points.functions.begin()) return nullptr;
+  const EditPoints::Function &function = std::prev(next)->second;
+  return function.extent.contains(place) ? &function : nullptr;
 }
 
 std::string_view indentOf(std::string_view line) { return line.substr(0, line.find_first_not_of(" \t")); }
@@ -97,10 +99,11 @@ std::vector<Edit> insertBarrier(const Repair &repair, const EditPoints &points, 
 }
 
 std::vector<Edit> setLaunchBytes(const Repair &repair, const EditPoints &points) {
+  const auto next = points.launches.upper_bound({repair.place, {repair.place.file, UINT_MAX}});
+  if (next == points.launches.begin() || !std::prev(next)->first.contains(repair.place)) return {};
+  const auto &[call, launch] = *std::prev(next);
   std::vector<Edit> edits;
-  auto next = points.launches.upper_bound({repair.place, {repair.place.file, UINT_MAX}});
-  if (next == points.launches.begin() || !(--next)->first.contains(repair.place)) return {};
-  const auto &[call, launch] = *next;
+  edits.reserve(launch.sizes.size());
   for (const Rewrite &size : launch.sizes)
     edits.push_back({repair.kind,
                      {size},
