@@ -128,8 +128,12 @@ constexpr char kType[] = ".u32";
 template <bool B> __device__ void unused(int x) {
   if constexpr (B) asm volatile("mov.u32 %1, %2;" ::"r"(x));
 }
-template <class T> __device__ int sized() { T::Word word = 1; return word; }
-struct Narrow { using Word = short; };
+template <class T> __device__ int sized() { T::Word word = 1; return T().times<2>(word); }
+struct Narrow {
+  using Word = short;
+  const void *__restrict__ pointers[2];
+  template <int N> __device__ int times(int x) { *this = Narrow(); return N * x; }
+};
 """
     between = r"""  static __shared__ Counter inner;
   unsigned lane;
@@ -200,7 +204,8 @@ void host(torch::Tensor x) {
 
 
 def test_stand_in_dispatches_narrow_types(tilecheck):
-    assert errors(tilecheck.check("lint", tilecheck.write("a.cu", DISPATCHED))) == ["out-of-tile"]
+    flags = ["-D__CUDA_NO_HALF_OPERATORS__", "-D__CUDA_NO_HALF_CONVERSIONS__", "-D__CUDA_NO_BFLOAT16_CONVERSIONS__"]
+    assert errors(tilecheck.check("lint", tilecheck.write("a.cu", DISPATCHED), *flags)) == ["out-of-tile"]
 
 
 def test_launch_that_the_stand_in_loses_is_reported(tilecheck):

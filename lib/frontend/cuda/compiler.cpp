@@ -13,8 +13,11 @@
 #include <clang/Driver/CreateInvocationFromArgs.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendActions.h>
+#include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Lex/PreprocessorOptions.h>
+#include <clang/Sema/Sema.h>
+#include <clang/Sema/SemaConsumer.h>
 #include <fmt/ranges.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
@@ -119,6 +122,27 @@ private:
   bool parses;
 };
 
+/// Leaves out the work that a header puts off until the end of the file, and that every file would then repeat: for
+/// PyTorch, two seconds of instantiating virtual functions. A file that needs one of them asks for it again.
+class Precompilation : public GeneratePCHAction {
+  struct Trimmer : SemaConsumer {
+    void InitializeSema(Sema &made) override { sema = &made; }
+    void HandleTranslationUnit(ASTContext &) override {
+      sema->VTableUses.clear();
+      sema->DeclsToCheckForDeferredDiags.clear();
+    }
+
+    Sema *sema = nullptr;
+  };
+
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef file) override {
+    std::vector<std::unique_ptr<ASTConsumer>> consumers;
+    consumers.push_back(std::make_unique<Trimmer>());
+    consumers.push_back(GeneratePCHAction::CreateASTConsumer(compiler, file));
+    return consumers.back() ? std::make_unique<MultiplexConsumer>(std::move(consumers)) : nullptr;
+  }
+};
+
 IntrusiveRefCntPtr<llvm::vfs::FileSystem> makeFileSystem(std::set<std::string> *inputs = nullptr) {
   auto builtin = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
   for (const BuiltinHeader &header : builtinHeaders())
@@ -148,19 +172,21 @@ bool holds(const Path &folder, const char *header) {
 bool isSystemFolder(const Path &folder) {
   const auto isThere = [&](const char *header) { return holds(folder, header); };
   return (isThere("ATen/ATen.h") && isThere("ATen/Functions.h")) || (isThere("torch/all.h") && isThere("torch/nn.h")) ||
-         llvm::any_of(std::array{"Python.h", "pybind11/pybind11.h", "cublas_api.h", "cuda_runtime_api.h"}, isThere);
+         llvm::any_of(std::array{"Python.h", "pybind11/pybind11.h", "cublas_api.h"}, isThere);
 }
 
 /// Flags for the system headers' folders. Takes those out of `options`, and leaves the rest there as ordinary folders.
 std::vector<std::string> separateSystemFolders(toolchain::CompileOptions &options, const toolchain::Toolkit &toolkit) {
   std::vector<Path> &own = options.includeFolders;
   std::ranges::move(std::exchange(options.systemIncludeFolders, {}), std::back_inserter(own));
-  const std::vector<Path> toolkits = toolkit.includeFolders();
-  // A build's other toolkit gives way to the one that is used, whole.
-  std::erase_if(own, [](const Path &folder) {
-    return holds(folder, "cuda_runtime_api.h") || holds(folder, "../cuda_runtime_api.h");
-  });
-  std::vector<Path> system = toolkits;
+  // A toolkit that the flags name supplies only what the one in use lacks.
+  const auto isToolkits = [](const Path &folder) {
+    return holds(folder, "cuda_runtime_api.h") ||
+           (holds(folder, "../cuda_runtime_api.h") && holds(folder, "cub/cub.cuh"));
+  };
+  std::vector<Path> system = toolkit.includeFolders(), last;
+  std::ranges::copy_if(own, std::back_inserter(last), isToolkits);
+  std::erase_if(own, isToolkits);
   std::ranges::copy_if(own, std::back_inserter(system), isSystemFolder);
   std::erase_if(own, isSystemFolder);
 
@@ -170,11 +196,11 @@ std::vector<std::string> separateSystemFolders(toolchain::CompileOptions &option
     arguments.insert(arguments.end(), {holds(folder, "stdio.h") ? "-idirafter" : "-isystem", folder.string()});
   const auto hasTorch = [](const Path &folder) { return holds(folder, "ATen/ATen.h"); };
   if (llvm::none_of(system, hasTorch) && llvm::none_of(own, hasTorch)) {
-    std::vector<Path> found = toolchain::findPyTorchFolders();
-    if (found.empty()) found = {kStandIns + "/pytorch"};
-    for (const Path &folder : found) arguments.insert(arguments.end(), {"-idirafter", folder.string()});
+    const std::vector<Path> found = toolchain::findPyTorchFolders();
+    llvm::append_range(last, found.empty() ? std::vector<Path>{kStandIns + "/pytorch"} : found);
   }
-  arguments.insert(arguments.end(), {"-idirafter", kStandIns + "/cuda"});
+  last.emplace_back(kStandIns + "/cuda");
+  for (const Path &folder : last) arguments.insert(arguments.end(), {"-idirafter", folder.string()});
   return arguments;
 }
 
@@ -333,7 +359,7 @@ bool Compiler::precompile(const std::string &source, const Path &output) const {
   own->getFrontendOpts().OutputFile = output;
   own->getLangOpts().PCHInstantiateTemplates = true;
   Reading reading;
-  GeneratePCHAction action;
+  Precompilation action;
   execute(own, action, reading);
   return reading.errors.empty();
 }

@@ -57,6 +57,10 @@ public:
     case diag::err_asm_invalid_escape:
     case diag::err_asm_invalid_operand_number: return mendAssembly(at, error == diag::err_asm_invalid_operand_number);
     case diag::err_asm_invalid_input_constraint: return passTextOperands();
+    case diag::err_bound_member_function:
+    case diag::err_ovl_unresolvable:
+    case diag::err_template_kw_missing: return addTemplateKeyword(at);
+    case diag::err_init_conversion_failed: return dropRestrictOfArrays();
     case diag::err_ovl_ambiguous_oper_binary:
       // `half2 sum; sum = {};` assigns a half2, where Clang would as soon make a __half2_raw.
       if (tokens[at].kind == tok::equal && tokens[at + 1].kind == tok::l_brace)
@@ -74,6 +78,8 @@ public:
 
 private:
   void replace(size_t offset, size_t length, std::string with) { edits[offset] = {length, std::move(with)}; }
+
+  void blank(const RawToken &token) { replace(token.offset, token.text.size(), std::string(token.text.size(), ' ')); }
 
   /// Moves what lies between these tokens behind them.
   void join(size_t first, size_t last) {
@@ -119,7 +125,7 @@ private:
     const std::span<const RawToken> declaration = declarationAt(at);
     if (std::ranges::count(declaration, "__shared__", &RawToken::text) == 0) return;
     for (const RawToken &token : declaration)
-      if (token.text == "__device__") replace(token.offset, token.text.size(), std::string(token.text.size(), ' '));
+      if (token.text == "__device__") blank(token);
   }
 
   /// nvcc takes `%laneid` for `%%laneid`, and looks at operand numbers only in code that it emits. A statement with a
@@ -138,6 +144,20 @@ private:
         if (llvm::isDigit(next) && hasBadOperand) replace(offset, 1, "?");
         if ((llvm::isAlpha(next) || next == '_') && !llvm::isDigit(text[offset + 2])) replace(offset, 1, "%%");
       }
+  }
+
+  /// nvcc takes `reducer.Sum<4>(x)` for a template even where the type of `reducer` is not known yet.
+  void addTemplateKeyword(size_t at) {
+    for (at = std::max<size_t>(at, 1); at + 1 < tokens.size() && tokens[at].kind != tok::l_paren; ++at)
+      if (llvm::is_contained({tok::period, tok::arrow, tok::coloncolon}, tokens[at - 1].kind) &&
+          tokens[at].kind == tok::raw_identifier && tokens[at + 1].kind == tok::less)
+        return replace(tokens[at].offset, 0, "template ");
+  }
+
+  /// Clang cannot copy a struct that has `T *__restrict__ pointers[8]`. The keyword changes nothing that is checked.
+  void dropRestrictOfArrays() {
+    for (size_t at = 0; at + 2 < tokens.size(); ++at)
+      if (tokens[at].text.starts_with("__restrict") && tokens[at + 2].kind == tok::l_square) blank(tokens[at]);
   }
 
   /// The constraint "C" puts a constant string into the instruction. "X" takes any operand, and the IR has the string.

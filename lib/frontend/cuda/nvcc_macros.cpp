@@ -37,7 +37,10 @@ Macros architectureMacros(const std::string &name) {
 
 std::pair<unsigned, unsigned> versionOf(const toolchain::Toolkit &toolkit) {
   const auto [major, minor] = StringRef(toolkit.version).split('.');
-  return {std::strtoul(major.data(), nullptr, 10), minor.empty() ? 0 : std::strtoul(minor.data(), nullptr, 10)};
+  std::pair<unsigned, unsigned> version;
+  major.getAsInteger(10, version.first);
+  minor.getAsInteger(10, version.second);
+  return version;
 }
 
 /// The 88 of "V13.0.88", which only the program itself holds. It is not run, as a build may name any program.

@@ -25,8 +25,8 @@
   __TILECHECK_MIXED(Name, op, double, double, double) \
   __TILECHECK_MIXED(Name, op, int, Name, float) \
   __TILECHECK_MIXED(Name, op, int64_t, Name, float)
-// `Native` is the toolkit's type with the same bits.
-#define __TILECHECK_NARROW_FLOAT(Name, Bits, Native, largest, ...) \
+// `Native` is the toolkit's type with the same bits. PyTorch's builds turn off its own conversions.
+#define __TILECHECK_NARROW_FLOAT(Name, Bits, Native, narrow, widen, largest, ...) \
   namespace c10 { \
   struct alignas(Bits) Name { \
     Bits x; \
@@ -34,8 +34,8 @@
     C10_HOST_DEVICE static constexpr from_bits_t from_bits() { return {}; } \
     Name() = default; \
     C10_HOST_DEVICE constexpr Name(Bits bits, from_bits_t) : x(bits) {} \
-    C10_HOST_DEVICE Name(float value) { *(Native *)&x = Native(value); } \
-    C10_HOST_DEVICE operator float() const { return float(*(const Native *)&x); } \
+    C10_HOST_DEVICE Name(float value) { *(Native *)&x = narrow(value); } \
+    C10_HOST_DEVICE operator float() const { return widen(*(const Native *)&x); } \
     __VA_ARGS__ \
   }; \
   C10_HOST_DEVICE inline Name operator-(const Name &a) { return -float(a); } \
@@ -49,14 +49,14 @@
     static constexpr c10::Name infinity() { return {largest + 1, {}}; } \
   };
 
-__TILECHECK_NARROW_FLOAT(Half, uint16_t, __half, 0x7bff,
+__TILECHECK_NARROW_FLOAT(Half, uint16_t, __half, __float2half, __half2float, 0x7bff,
   C10_HOST_DEVICE Half(const __half &value) : x(*(const uint16_t *)&value) {}
   C10_HOST_DEVICE operator __half() const { return *(const __half *)&x; })
-__TILECHECK_NARROW_FLOAT(BFloat16, uint16_t, __nv_bfloat16, 0x7f7f,
+__TILECHECK_NARROW_FLOAT(BFloat16, uint16_t, __nv_bfloat16, __float2bfloat16, __bfloat162float, 0x7f7f,
   C10_HOST_DEVICE BFloat16(const __nv_bfloat16 &value) : x(*(const uint16_t *)&value) {}
   C10_HOST_DEVICE explicit operator __nv_bfloat16() const { return *(const __nv_bfloat16 *)&x; })
-__TILECHECK_NARROW_FLOAT(Float8_e4m3fn, uint8_t, __nv_fp8_e4m3, 0x7e)
-__TILECHECK_NARROW_FLOAT(Float8_e5m2, uint8_t, __nv_fp8_e5m2, 0x7b)
+__TILECHECK_NARROW_FLOAT(Float8_e4m3fn, uint8_t, __nv_fp8_e4m3, __nv_fp8_e4m3, float, 0x7e)
+__TILECHECK_NARROW_FLOAT(Float8_e5m2, uint8_t, __nv_fp8_e5m2, __nv_fp8_e5m2, float, 0x7b)
 
 __device__ inline c10::Half __ldg(const c10::Half *address) { return *address; }
 __device__ inline c10::BFloat16 __ldg(const c10::BFloat16 *address) { return *address; }
@@ -91,8 +91,8 @@ template <class T> C10_HOST_DEVICE c10::complex<T> conj(const c10::complex<T> &z
 } // namespace std
 
 template <class T> __device__ T gpuAtomicAdd(T *address, std::common_type_t<T> value) {
-  if constexpr (std::is_same_v<T, c10::Half>) return atomicAdd((__half *)address, __half(value));
-  else if constexpr (std::is_same_v<T, c10::BFloat16>) return atomicAdd((__nv_bfloat16 *)address, __nv_bfloat16(value));
+  if constexpr (std::is_same_v<T, c10::Half>) return atomicAdd((__half *)address, *(__half *)&value);
+  else if constexpr (std::is_same_v<T, c10::BFloat16>) return atomicAdd((__nv_bfloat16 *)address, *(__nv_bfloat16 *)&value);
   else if constexpr (std::is_same_v<T, int64_t>) return atomicAdd((unsigned long long *)address, value);
   else return atomicAdd(address, value);
 }

@@ -4,17 +4,25 @@
 
 #include "torch_numbers_stand_in.cuh"
 
+// PyTorch's headers include these, and extensions rely on that.
 #include <algorithm>
 #include <array>
 #include <cfloat>
+#include <cstring>
+#include <cublas_v2.h>
 #include <functional>
 #include <iostream>
+#include <map>
 #include <memory>
+#include <numeric>
 #include <optional>
+#include <set>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <tuple>
 #include <unordered_map>
+#include <variant>
 #include <vector>
 
 #define __TILECHECK_SCALAR_TYPES(each) \
@@ -87,6 +95,7 @@ template <class T> struct ArrayRef {
   bool operator!=(ArrayRef) const;
 };
 using IntArrayRef = ArrayRef<int64_t>;
+using SymInt = int64_t;
 
 struct TensorOptions {
   TensorOptions();
@@ -137,8 +146,6 @@ using OptionalCUDAGuard = DeviceGuard;
 } // namespace cuda
 } // namespace c10
 
-struct cublasContext;
-
 namespace at {
 using namespace c10;
 
@@ -146,7 +153,7 @@ namespace cuda {
 using namespace c10::cuda;
 cudaDeviceProp *getCurrentDeviceProperties();
 cudaDeviceProp *getDeviceProperties(DeviceIndex);
-::cublasContext *getCurrentCUDABlasHandle();
+cublasHandle_t getCurrentCUDABlasHandle();
 } // namespace cuda
 
 template <class T> using opmath_type = std::conditional_t<sizeof(T) < 4 && !std::is_integral_v<T>, float, T>;
@@ -233,6 +240,7 @@ struct Tensor {
   Tensor contiguous(MemoryFormat = MemoryFormat::Contiguous) const;
   Tensor operator[](int64_t) const;
   Tensor sum() const;
+  Tensor index(IntArrayRef) const;
   __TILECHECK_SHAPE_METHOD(expand) __TILECHECK_SHAPE_METHOD(new_empty) __TILECHECK_SHAPE_METHOD(new_zeros)
   __TILECHECK_SHAPE_METHOD(permute) __TILECHECK_SHAPE_METHOD(repeat) __TILECHECK_SHAPE_METHOD(reshape)
   __TILECHECK_SHAPE_METHOD(resize_) __TILECHECK_SHAPE_METHOD(sum) __TILECHECK_SHAPE_METHOD(view)
@@ -248,6 +256,7 @@ struct Tensor {
 __TILECHECK_TENSOR_OPERATOR(+) __TILECHECK_TENSOR_OPERATOR(-) __TILECHECK_TENSOR_OPERATOR(*) __TILECHECK_TENSOR_OPERATOR(/)
 
 Tensor empty(IntArrayRef, TensorOptions = {}, optional<MemoryFormat> = {});
+Tensor empty_symint(IntArrayRef, TensorOptions = {});
 Tensor zeros(IntArrayRef, TensorOptions = {});
 Tensor ones(IntArrayRef, TensorOptions = {});
 Tensor full(IntArrayRef, const Scalar &, TensorOptions = {});
