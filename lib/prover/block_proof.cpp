@@ -60,60 +60,60 @@ private:
   /// False if it has to be made again, under new conditions or without the warp barriers.
   bool attempt() {
     settleSite();
-    Universe universe(site, premises, *task.solver);
-    ThreadTrace trace = traceThread(task.form, universe, heedsWarpBarriers);
+    ProofContext proofContext(site, premises, *task.solver);
+    ThreadTrace trace = traceThread(task.form, proofContext, heedsWarpBarriers);
     task.solver->spend(trace.steps * kEffortPerStep);
     answer = {.need = {.limit = task.arch.optInSharedBytes -
                                 std::min<uint64_t>(task.arch.optInSharedBytes, task.traits.staticSharedBytes)}};
-    if (isObstructed(trace, universe)) return true;
+    if (isObstructed(trace, proofContext)) return true;
     confine(trace, task.excuses.inRange);
-    Proving proving{task.form, trace, universe, task.excuses};
+    Proving proving{task.form, trace, proofContext, task.excuses};
     const bool isDone = conclude(proving);
     task.solver->spend(proving.footprints.evaluations() / kEvaluationsPerEffort);
     return isDone;
   }
 
   bool conclude(Proving &proving) {
-    Universe &universe = proving.universe;
+    ProofContext &proofContext = proving.proofContext;
     if (heedsWarpBarriers) {
-      const std::optional<Doubt> stuck = checkWarpDeadlocks(proving);
-      if (stuck && inferSizes(*stuck, universe)) return false;
+      const std::optional<OpenObligation> stuck = checkWarpDeadlocks(proving);
+      if (stuck && inferSizes(*stuck, proofContext)) return false;
       if (stuck)
-        deadlock = explain(*stuck, universe,
+        deadlock = explain(*stuck, proofContext,
                            fmt::format("the lanes that the barrier on {} names all reach it", lineOf(*stuck->event)));
       if (checkBarriers(proving, Scope::Warp)) return heedsWarpBarriers = false;
     }
     const bool isSizeOpen = !question.bytes && areBytesOpen(task.site);
-    const std::optional<Doubt> outside = checkBounds(proving, isSizeOpen ? &answer.need : nullptr);
-    if (outside && (inferSizes(*outside, universe) || excuseIndex(*outside, universe))) return false;
-    const std::optional<Doubt> misaligned = checkAlignment(proving);
-    if (misaligned && (misaligned->fault.empty() ? excuseLayout(*misaligned) : inferSizes(*misaligned, universe)))
+    const std::optional<OpenObligation> outside = checkBounds(proving, isSizeOpen ? &answer.need : nullptr);
+    if (outside && (inferSizes(*outside, proofContext) || excuseIndex(*outside, proofContext))) return false;
+    const std::optional<OpenObligation> misaligned = checkAlignment(proving);
+    if (misaligned && (misaligned->fault.empty() ? excuseLayout(*misaligned) : inferSizes(*misaligned, proofContext)))
       return false;
-    const std::optional<Doubt> apart = checkBarriers(proving, Scope::Block);
-    if (apart && inferSizes(*apart, universe)) return false;
-    std::optional<Doubt> race = apart ? std::nullopt : checkRaces(proving);
-    if (race && !outside && (inferSizes(*race, universe) || excuseScatter(*race, universe))) return false;
+    const std::optional<OpenObligation> apart = checkBarriers(proving, Scope::Block);
+    if (apart && inferSizes(*apart, proofContext)) return false;
+    std::optional<OpenObligation> race = apart ? std::nullopt : checkRaces(proving);
+    if (race && !outside && (inferSizes(*race, proofContext) || excuseScatter(*race, proofContext))) return false;
     const bool needsDimensions = race && outside && outside->event->instruction->opcode == Opcode::CheckIndex &&
                                  racesOnlyOutsideDimensions(proving);
     if (needsDimensions) race.reset();
     const bool isOrdered = !apart && !race;
-    const std::optional<Doubt> overlap =
+    const std::optional<OpenObligation> overlap =
         isOrdered && !outside ? checkViews(proving, task.hints.areDeliberate) : std::nullopt;
-    if (overlap && inferSizes(*overlap, universe)) return false;
+    if (overlap && inferSizes(*overlap, proofContext)) return false;
 
     Proof &proof = answer.proof;
-    const auto doubt = [&](const std::optional<Doubt> &open, std::string_view claim) {
+    const auto unproved = [&](const std::optional<OpenObligation> &open, std::string_view claim) {
       if (!open) return;
       const std::string otherLine = open->other != nullptr ? lineOf(*open->other) : "";
       const std::string name = open->event->instruction->opcode == Opcode::Barrier ? "" : nameOf(*open->event);
       proof.reasons.push_back(
-          explain(*open, universe, fmt::format(fmt::runtime(claim), lineOf(*open->event), name, otherLine)));
+          explain(*open, proofContext, fmt::format(fmt::runtime(claim), lineOf(*open->event), name, otherLine)));
     };
-    doubt(outside, "the index on {0} stays inside {1}");
-    doubt(misaligned, "the access to {1} on {0} is aligned");
-    doubt(apart, "all threads reach the barrier on {0} together");
-    doubt(race, "the write to {1} on {0} cannot race with the access on {2}");
-    doubt(overlap, "the write on {0} leaves alone what another view of {1} reads on {2}");
+    unproved(outside, "the index on {0} stays inside {1}");
+    unproved(misaligned, "the access to {1} on {0} is aligned");
+    unproved(apart, "all threads reach the barrier on {0} together");
+    unproved(race, "the write to {1} on {0} cannot race with the access on {2}");
+    unproved(overlap, "the write on {0} leaves alone what another view of {1} reads on {2}");
     if (!deadlock.empty()) proof.reasons.push_back(deadlock);
     const std::pair<const Rule *, bool> results[] = {{&rules::ViewOverlap, isOrdered && !outside && !overlap},
                                                      {&rules::MissingBarrier, isOrdered},
@@ -149,7 +149,7 @@ private:
                : "its array";
   }
 
-  bool isObstructed(const ThreadTrace &trace, Universe &universe) {
+  bool isObstructed(const ThreadTrace &trace, ProofContext &proofContext) {
     std::vector<std::string> &reasons = answer.proof.reasons;
     if (trace.isTooLong) return reasons = {"its loops are too long for the prover"}, true;
     for (const TraceEvent &event : trace.events) {
@@ -161,8 +161,8 @@ private:
       if (event.isBroken && event.lookBack == 0) {
         std::vector<Term> fault = event.position.guard;
         fault.push_back(~event.subject);
-        const Doubt broken{&event, nullptr, fault, universe.solve(fault)};
-        return reasons = {explain(broken, universe,
+        const OpenObligation broken{&event, nullptr, fault, proofContext.solve(fault)};
+        return reasons = {explain(broken, proofContext,
                                   fmt::format("the launch meets the precondition on {}", lineOf(event)))},
                true;
       }
@@ -171,21 +171,21 @@ private:
     if (!trace.end) return reasons = {"no thread gets to its end"}, true;
     if (!answer.proof.usesPreconditions || (!question.infers && !task.site.isVisible)) return false;
     // Contradictory preconditions would prove anything.
-    std::vector<Term> all = universe.facts;
+    std::vector<Term> all = proofContext.facts;
     all.insert(all.end(), trace.end->begin(), trace.end->end());
-    const Solution run = universe.solve(all);
+    const Solution run = proofContext.solve(all);
     if (!run.exists())
       reasons = {run.isImpossible() ? "every thread traps or fails an assertion"
                                     : "it was not shown that its assertions can hold"};
     return !run.exists();
   }
 
-  bool inferSizes(const Doubt &doubt, Universe &universe) {
-    if (!question.infers || doubt.fault.empty() || inferences++ >= kMaxInferences) return false;
-    std::vector<Condition> found = inferSizeConditions(task, doubt, universe);
+  bool inferSizes(const OpenObligation &unproved, ProofContext &proofContext) {
+    if (!question.infers || unproved.fault.empty() || inferences++ >= kMaxInferences) return false;
+    std::vector<Condition> found = inferSizeConditions(task, unproved, proofContext);
     if (found.empty()) return false;
     // A trial says whether the program itself breaks them.
-    addCounterexample(doubt, universe);
+    addCounterexample(unproved, proofContext);
     std::ranges::move(found, std::back_inserter(task.conditions));
     return true;
   }
@@ -196,11 +196,11 @@ private:
   }
 
   /// What the prover merely cannot follow is no condition: the caller's data must be what decides.
-  bool excuseIndex(const Doubt &doubt, Universe &universe) {
-    const TraceEvent &event = *doubt.event;
-    const bool isGuardedByData =
-        !universe.dependsOn({&event.subject, 1}, Source::Data) && universe.isLoaded(allOf(event.position.guard));
-    if (!doubt.answer.exists() || !(universe.isLoaded(event.subject) || isGuardedByData) || !mayExcuse(event))
+  bool excuseIndex(const OpenObligation &unproved, ProofContext &proofContext) {
+    const TraceEvent &event = *unproved.event;
+    const bool isGuardedByData = !proofContext.dependsOn({&event.subject, 1}, Source::Data) &&
+                                 proofContext.isLoaded(allOf(event.position.guard));
+    if (!unproved.answer.exists() || !(proofContext.isLoaded(event.subject) || isGuardedByData) || !mayExcuse(event))
       return false;
     std::string extent;
     if (event.instruction->opcode == Opcode::CheckIndex) extent = fmt::format(", below {}", event.instruction->number);
@@ -210,15 +210,15 @@ private:
     return true;
   }
 
-  bool excuseScatter(const Doubt &doubt, Universe &universe) {
-    const TraceEvent &store = *doubt.event;
-    if (store.instruction != doubt.other->instruction || store.instruction->access != AccessKind::Write ||
-        !doubt.answer.exists())
+  bool excuseScatter(const OpenObligation &unproved, ProofContext &proofContext) {
+    const TraceEvent &store = *unproved.event;
+    if (store.instruction != unproved.other->instruction || store.instruction->access != AccessKind::Write ||
+        !unproved.answer.exists())
       return false;
     const auto isOwnIndex = [&](const Term &one) {
-      return universe.isLoaded(one) && universe.scopeOf(one) == Scope::Thread;
+      return proofContext.isLoaded(one) && proofContext.scopeOf(one) == Scope::Thread;
     };
-    const uint64_t elements = universe.ranges(store.subject).span() / store.instruction->bytes + 1;
+    const uint64_t elements = proofContext.ranges(store.subject).span() / store.instruction->bytes + 1;
     if (std::ranges::none_of(symbolsOf(store.subject), isOwnIndex) ||
         elements < task.hints.example.shape.block.volume() || !mayExcuse(store))
       return false;
@@ -229,17 +229,17 @@ private:
     return true;
   }
 
-  bool excuseLayout(const Doubt &doubt) {
-    const uint64_t arrays = task.form[doubt.event->instruction->operands[0]].arrays;
+  bool excuseLayout(const OpenObligation &unproved) {
+    const uint64_t arrays = task.form[unproved.event->instruction->operands[0]].arrays;
     if (!question.infers || !std::has_single_bit(arrays)) return false;
     uint32_t needed = 1;
     for (const Instruction &access : task.form.instructions)
       if (access.opcode == Opcode::Access && (task.form[access.operands[0]].arrays & arrays) != 0)
         needed = std::max(needed, access.alignment);
-    task.excuses.aligned.insert(arrayOf(*doubt.event));
+    task.excuses.aligned.insert(arrayOf(*unproved.event));
     task.conditions.push_back(
         {Condition::Kind::Layout, fmt::format("the compiler aligns {} to {} bytes, which __align__({}) would ensure",
-                                              nameOf(*doubt.event), needed, needed)});
+                                              nameOf(*unproved.event), needed, needed)});
     return true;
   }
 
@@ -262,26 +262,27 @@ private:
   static bool racesOnlyOutsideDimensions(const Proving &proving) {
     ThreadTrace trace = proving.trace;
     confine(trace, std::nullopt);
-    Proving within{proving.form, trace, proving.universe, proving.excuses};
+    Proving within{proving.form, trace, proving.proofContext, proving.excuses};
     return !checkRaces(within);
   }
 
-  void addCounterexample(const Doubt &doubt, Universe &universe) {
-    if (std::optional<Counterexample> found = findCounterexample(task, premises, doubt, universe))
+  void addCounterexample(const OpenObligation &unproved, ProofContext &proofContext) {
+    if (std::optional<Counterexample> found = findCounterexample(task, premises, unproved, proofContext))
       counterexamples.push_back(std::move(*found));
   }
 
   /// `claim` is what could not be shown.
-  std::string explain(const Doubt &doubt, Universe &universe, const std::string &claim) {
-    const Opcode opcode = doubt.event->instruction->opcode;
-    std::vector<Term> subjects =
-        opcode == Opcode::Barrier || opcode == Opcode::WarpBarrier ? doubt.fault : std::vector{doubt.event->subject};
-    if (doubt.other) subjects.push_back(doubt.other->subject);
-    const char *cause = !doubt.answer.exists() ? ": the prover's budget ran out"
-                        : universe.dependsOn(subjects, Source::Data)
+  std::string explain(const OpenObligation &unproved, ProofContext &proofContext, const std::string &claim) {
+    const Opcode opcode = unproved.event->instruction->opcode;
+    std::vector<Term> subjects = opcode == Opcode::Barrier || opcode == Opcode::WarpBarrier
+                                     ? unproved.fault
+                                     : std::vector{unproved.event->subject};
+    if (unproved.other) subjects.push_back(unproved.other->subject);
+    const char *cause = !unproved.answer.exists() ? ": the prover's budget ran out"
+                        : proofContext.dependsOn(subjects, Source::Data)
                             ? ": it depends on data, or on values that the prover does not follow"
                             : "";
-    addCounterexample(doubt, universe);
+    addCounterexample(unproved, proofContext);
     return fmt::format("it was not shown that {}{}", claim, cause);
   }
 

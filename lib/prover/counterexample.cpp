@@ -11,17 +11,17 @@ constexpr uint64_t kSmallSize = 512, kMiddleSize = 8192, kLargeSize = 1 << 20;
 
 } // namespace
 
-std::optional<Counterexample> findCounterexample(const Task &task, std::span<const Term> premises, const Doubt &doubt,
-                                                 Universe &universe) {
-  if (!doubt.answer.exists() || doubt.fault.empty()) return std::nullopt;
-  std::vector<Term> whole = doubt.fault, sizes, idle;
+std::optional<Counterexample> findCounterexample(const Task &task, std::span<const Term> premises,
+                                                 const OpenObligation &unproved, ProofContext &proofContext) {
+  if (!unproved.answer.exists() || unproved.fault.empty()) return std::nullopt;
+  std::vector<Term> whole = unproved.fault, sizes, idle;
   whole.insert(whole.end(), premises.begin(), premises.end());
-  std::vector<Term> involved = doubt.fault;
+  std::vector<Term> involved = unproved.fault;
   involved.insert(involved.end(), task.site.block.begin(), task.site.block.end());
   std::vector<Term> plain;
   for (size_t axis = 0; axis < 3; ++axis) {
-    const Term &index = universe.blockIndex[axis];
-    if (std::ranges::count(symbolsOf(doubt.fault), index) == 0) {
+    const Term &index = proofContext.blockIndex[axis];
+    if (std::ranges::count(symbolsOf(unproved.fault), index) == 0) {
       whole.push_back(equal(index, 0));
       continue;
     }
@@ -40,7 +40,7 @@ std::optional<Counterexample> findCounterexample(const Task &task, std::span<con
     std::vector<Term> small = whole;
     if (keepsIdle) small.insert(small.end(), idle.begin(), idle.end());
     for (const Term &size : sizes) small.push_back(within(size, 1, std::min(most, maskOf(size.width() - 1))));
-    return universe.solve(small);
+    return proofContext.solve(small);
   };
   for (const Term &size : sizes) plain.push_back(equal(size & (size + UINT64_MAX), 0));
   whole.insert(whole.end(), plain.begin(), plain.end());
@@ -51,13 +51,13 @@ std::optional<Counterexample> findCounterexample(const Task &task, std::span<con
     if (found.isImpossible() && !sizes.empty()) found = solveWithin(most, true);
   if (found.isImpossible() && !idle.empty()) found = solveWithin(kLargeSize, false);
   const bool isOdd = found.isImpossible() && task.site.isVisible;
-  if (isOdd) found = universe.solve(whole);
+  if (isOdd) found = proofContext.solve(whole);
   if (!found.exists()) return std::nullopt;
 
   Evaluator valueOf(found.values);
-  Counterexample example{.blockIndex = {uint32_t(valueOf(universe.blockIndex[0])),
-                                        uint32_t(valueOf(universe.blockIndex[1])),
-                                        uint32_t(valueOf(universe.blockIndex[2]))},
+  Counterexample example{.blockIndex = {uint32_t(valueOf(proofContext.blockIndex[0])),
+                                        uint32_t(valueOf(proofContext.blockIndex[1])),
+                                        uint32_t(valueOf(proofContext.blockIndex[2]))},
                          .isOdd = isOdd};
   std::vector<Term> ofLaunch = task.site.values();
   ofLaunch.insert(ofLaunch.end(), task.premises.begin(), task.premises.end());

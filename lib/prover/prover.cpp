@@ -45,8 +45,8 @@ std::vector<Term> Prover::preconditionsOf(const frontend::LaunchSite &site) cons
   std::vector<Term> preconditions;
   if (std::ranges::count(form->instructions, Opcode::Assume, &Instruction::opcode) == 0) return preconditions;
   Solver unused(0, 0);
-  Universe universe(site, {}, unused);
-  ValueModel values(*form, universe);
+  ProofContext proofContext(site, {}, unused);
+  ValueModel values(*form, proofContext);
   const std::vector<Term> ofLaunch = symbolsOf(site.values());
   const auto isOfLaunch = [&](const Term &symbol) { return std::ranges::count(ofLaunch, symbol) != 0; };
   for (const ValueId value : form->prologue) values.compute(value);

@@ -49,8 +49,9 @@ struct Size {
 
 class SizeSearch {
 public:
-  SizeSearch(const Task &task, const Doubt &doubt, Universe &universe) : task(task), doubt(doubt), universe(universe) {
-    const std::vector<Term> involved = symbolsOf(doubt.fault);
+  SizeSearch(const Task &task, const OpenObligation &unproved, ProofContext &proofContext)
+      : task(task), unproved(unproved), proofContext(proofContext) {
+    const std::vector<Term> involved = symbolsOf(unproved.fault);
     Evaluator exampleOf(task.hints.example.values);
     const auto add = [&](const std::string &name, const Term &value) {
       if (std::ranges::find_first_of(involved, symbolsOf(value)) != involved.end() && value.width() > 1 &&
@@ -66,12 +67,12 @@ public:
   uint64_t effort() const { return probes.spentEffort(); }
 
   std::vector<Condition> run() {
-    if (sizes.empty() || sizes.size() > kMaxSizes || !suffices() || !universe.solve(limits()).exists()) return {};
+    if (sizes.empty() || sizes.size() > kMaxSizes || !suffices() || !proofContext.solve(limits()).exists()) return {};
     // Sizes that do not matter go first, as each may make room for a bound on another.
     for (Size &size : sizes) attempt(size, [&] { size.least = size.most = std::nullopt; });
     for (Size &size : sizes)
       if (size.least && !widen(size)) return {};
-    if (!keepsWorking(*doubt.event) || (doubt.other != nullptr && !keepsWorking(*doubt.other))) return {};
+    if (!keepsWorking(*unproved.event) || (unproved.other != nullptr && !keepsWorking(*unproved.other))) return {};
     std::vector<Condition> all;
     for (Size &size : sizes) {
       // To its caller, an unsigned size that is negative here is a large one.
@@ -93,8 +94,8 @@ private:
 
   Solution::Answer ask() {
     std::vector<Term> question = limits();
-    question.insert(question.end(), doubt.fault.begin(), doubt.fault.end());
-    return universe.solve(question, probes).answer;
+    question.insert(question.end(), unproved.fault.begin(), unproved.fault.end());
+    return proofContext.solve(question, probes).answer;
   }
 
   bool suffices() { return ask() == Solution::Answer::Unsatisfiable; }
@@ -200,27 +201,28 @@ private:
       std::vector<Term> question = guard;
       question.push_back(more);
       if (isLimited) question.insert(question.end(), conditions.begin(), conditions.end());
-      return universe.solve(question);
+      return proofContext.solve(question);
     };
     if (!canHold(truth(true), true).exists()) return false;
     return std::ranges::all_of(symbolsOf(guard), [&](const Term &trip) {
-      if (trip.width() != 32 || !universe.dependsOn({&trip, 1}, Source::Trip)) return true;
-      if (doubt.other == nullptr && universe.scopeOf(trip) == Scope::Thread) return true;
+      if (trip.width() != 32 || !proofContext.dependsOn({&trip, 1}, Source::Trip)) return true;
+      if (unproved.other == nullptr && proofContext.scopeOf(trip) == Scope::Thread) return true;
       return canHold(~equal(trip, 0), true).exists() || canHold(~equal(trip, 0), false).isImpossible();
     });
   }
 
   const Task &task;
-  const Doubt &doubt;
-  Universe &universe;
+  const OpenObligation &unproved;
+  ProofContext &proofContext;
   Solver probes{kEffortPerProbe, kEffortForProbes};
   std::vector<Size> sizes;
 };
 
 } // namespace
 
-std::vector<Condition> inferSizeConditions(const Task &task, const Doubt &doubt, Universe &universe) {
-  SizeSearch search(task, doubt, universe);
+std::vector<Condition> inferSizeConditions(const Task &task, const OpenObligation &unproved,
+                                           ProofContext &proofContext) {
+  SizeSearch search(task, unproved, proofContext);
   std::vector<Condition> conditions = search.run();
   task.solver->spend(search.effort());
   return conditions;

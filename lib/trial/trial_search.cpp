@@ -65,7 +65,7 @@ const TrialRecord &TrialSearch::adopt(const TrialLaunch &launch, const TrialSett
   return record;
 }
 
-const TrialFault *TrialSearch::firstMisfit(const TrialRecord &record) const {
+const TrialFault *TrialSearch::firstAvoidableFault(const TrialRecord &record) const {
   const TrialFault *first = nullptr;
   for (const TrialFault &fault : record.outcome.faults) {
     if (fault.finding.severity == Severity::Note || record.isCertain(fault) || log.runner.isDeliberate(fault) ||
@@ -80,9 +80,9 @@ const TrialFault *TrialSearch::firstMisfit(const TrialRecord &record) const {
 const TrialRecord &TrialSearch::fit(const TrialRecord &start) {
   const TrialRecord *current = &start;
   for (unsigned step = 0; step < kMaxFittingSteps; ++step) {
-    const TrialFault *misfit = firstMisfit(*current);
+    const TrialFault *avoidable = firstAvoidableFault(*current);
     const TrialRecord *better = current->outcome.failsAssertion ? cures.findFit(*current)
-                                : misfit != nullptr             ? cures.findCure(*misfit, *current)
+                                : avoidable != nullptr          ? cures.findCure(*avoidable, *current)
                                                                 : nullptr;
     if (better == nullptr) break;
     current = &adopt(better->trial.launch, {better->settings.pattern});
@@ -94,9 +94,9 @@ const TrialRecord &TrialSearch::fit(const TrialRecord &start) {
 const TrialRecord &TrialSearch::tryLaunch(const TrialLaunch &launch) {
   const TrialRecord &first = adopt(launch, {});
   const TrialRecord &fitting =
-      best == nullptr || firstMisfit(*best) != nullptr || !best->arrived() ? fit(first) : first;
-  if (best == nullptr ||
-      (fitting.arrived() && firstMisfit(fitting) == nullptr && (firstMisfit(*best) != nullptr || !best->arrived())))
+      best == nullptr || firstAvoidableFault(*best) != nullptr || !best->arrived() ? fit(first) : first;
+  if (best == nullptr || (fitting.arrived() && firstAvoidableFault(fitting) == nullptr &&
+                          (firstAvoidableFault(*best) != nullptr || !best->arrived())))
     best = &fitting;
   if ((fitting.outcome.influence & kLoaded) == 0) return first;
   if (fitting.outcome.loadsBytes) adopt(fitting.trial.launch, {Bytes, true});
@@ -139,7 +139,7 @@ void TrialSearch::deepen(uint64_t budget) {
 bool TrialSearch::tryAnotherBlock() {
   if (best->outcome.isExhaustive || !best->trial.launch.isBlockMadeUp) return false;
   const TrialRecord *other = cures.findBlock(*best, [&](const TrialRecord &record) {
-    return record.outcome.isExhaustive && firstMisfit(record) == nullptr &&
+    return record.outcome.isExhaustive && firstAvoidableFault(record) == nullptr &&
            record.outcome.coverage.ops.size() >= best->outcome.coverage.ops.size();
   });
   if (other != nullptr) best = &adopt(other->trial.launch, {other->settings.pattern});

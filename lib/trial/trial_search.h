@@ -45,7 +45,7 @@ private:
   const TrialRecord &adopt(const TrialLaunch &launch, const TrialSettings &settings, bool isOdd = false);
   void note(const TrialFault &fault, const TrialRecord &record);
   const TrialRecord &fit(const TrialRecord &start);
-  const TrialFault *firstMisfit(const TrialRecord &record) const;
+  const TrialFault *firstAvoidableFault(const TrialRecord &record) const;
 
   TrialLog log;
   const LaunchVariants &variants;

@@ -35,7 +35,7 @@ const AddressParts &AddressSplitter::operator()(const Term &address) {
   unsigned stepsLeft = kMaxSteps;
   add(address, 1, sum, stepsLeft);
   for (const auto &[position, summand] : sum) {
-    const bool isCommon = !summand.term.value() && universe.scopeOf(summand.term) <= Scope::Block;
+    const bool isCommon = !summand.term.value() && proofContext.scopeOf(summand.term) <= Scope::Block;
     Term &part = isCommon ? entry->second.common : entry->second.own;
     part = part + summand.term * summand.factor;
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "universe.h"
+#include "proof_context.h"
 
 #include <map>
 
@@ -12,10 +12,10 @@ struct AddressParts {
   Term common, own;
 };
 
-/// Gives equal sums equal parts, in whatever order they were added up. The universe must outlive it.
+/// Gives equal sums equal parts, in whatever order they were added up. The context must outlive it.
 class AddressSplitter {
 public:
-  explicit AddressSplitter(Universe &universe) : universe(universe) {}
+  explicit AddressSplitter(ProofContext &proofContext) : proofContext(proofContext) {}
 
   const AddressParts &operator()(const Term &address);
 
@@ -29,7 +29,7 @@ private:
 
   void add(const Term &term, uint32_t factor, Sum &sum, unsigned &stepsLeft);
 
-  Universe &universe;
+  ProofContext &proofContext;
   symbolic::TermMap<size_t> order;
   symbolic::TermMap<AddressParts> known;
 };

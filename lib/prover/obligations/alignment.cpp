@@ -51,7 +51,7 @@ uint64_t alignmentOf(const KernelForm &form, size_t array) {
 
 } // namespace
 
-std::optional<Doubt> checkAlignment(Proving &proving) {
+std::optional<OpenObligation> checkAlignment(Proving &proving) {
   TrailingZeros zerosOf;
   for (const TraceEvent &event : proving.trace.events) {
     const uint32_t alignment = event.instruction->alignment;
@@ -60,16 +60,16 @@ std::optional<Doubt> checkAlignment(Proving &proving) {
     for (size_t array = 0; array < proving.form.arrays.size() && array < 64; ++array)
       if ((arrays >> array & 1) != 0 && alignmentOf(proving.form, array) < alignment &&
           !proving.excuses.aligned.contains(array))
-        return Doubt{&event};
+        return OpenObligation{&event};
     if (zerosOf(event.subject) >= unsigned(std::countr_zero(alignment))) continue;
     const Footprint *footprint = proving.footprints.of(event);
     const auto isAligned = [&](const Footprint::Point &point) { return point.value % alignment == 0; };
     if (footprint && std::ranges::all_of(footprint->points, isAligned)) continue;
     const Term isOff = ~equal(event.subject & constant(32, alignment - 1), 0);
     std::vector<Term> fault = conjunctsOf(event.position.guard);
-    Solution answer = proving.universe.solve({&isOff, 1}, fault);
+    Solution answer = proving.proofContext.solve({&isOff, 1}, fault);
     fault.push_back(isOff);
-    if (!answer.isImpossible()) return Doubt{&event, nullptr, std::move(fault), std::move(answer)};
+    if (!answer.isImpossible()) return OpenObligation{&event, nullptr, std::move(fault), std::move(answer)};
   }
   return std::nullopt;
 }

@@ -11,18 +11,19 @@ namespace {
 
 class BarrierCheck {
 public:
-  BarrierCheck(Proving &proving, Scope together) : proving(proving), universe(proving.universe), together(together) {
+  BarrierCheck(Proving &proving, Scope together)
+      : proving(proving), proofContext(proving.proofContext), together(together) {
     for (const TraceEvent &event : proving.trace.events)
       if (event.instruction->opcode == Opcode::Return && event.lookBack == 0 && isFinal(event.block))
         returns.push_back(&event);
   }
 
   /// Can one thread be at the barrier while another never comes to it?
-  std::optional<Doubt> check(const TraceEvent &barrier) {
+  std::optional<OpenObligation> check(const TraceEvent &barrier) {
     std::vector<Term> context = conjunctsOf(barrier.position.guard);
     Term otherComes = truth(true);
     for (const Term &conjunct : barrier.position.guard) {
-      if (universe.scopeOf(conjunct) <= together) continue;
+      if (proofContext.scopeOf(conjunct) <= together) continue;
       if (proving.trace.earlierTrips.contains(conjunct))
         context.push_back(forOther(conjunct));
       else
@@ -30,12 +31,12 @@ public:
     }
     if (otherComes.is(1)) return std::nullopt;
     std::vector<Term> core{~otherComes};
-    if (together == Scope::Warp) core.push_back(equal(universe.warp, forOther(universe.warp)));
+    if (together == Scope::Warp) core.push_back(equal(proofContext.warp, forOther(proofContext.warp)));
     if (barrier.value) {
-      const Term lane = forOther(universe.rank) & constant(32, kWarpSize - 1);
+      const Term lane = forOther(proofContext.rank) & constant(32, kWarpSize - 1);
       core.push_back(resize(apply(Op::LShr, barrier.value, lane), 1));
     }
-    Solution answer = universe.solve(core, context);
+    Solution answer = proofContext.solve(core, context);
     if (answer.isImpossible()) return std::nullopt;
 
     // Phases are numbered in the order of the trace, so this says that the other returns without a later barrier.
@@ -44,14 +45,14 @@ public:
       const Term hasReturned = allOf(exit->position.guard) & atMost(phaseOf(*exit), barrier.subject);
       if (!hasReturned.is(0) && leavesNothingBehind(*exit)) core.push_back(~forOther(hasReturned));
     }
-    if (core.size() != withoutReturns) answer = universe.solve(core, context);
+    if (core.size() != withoutReturns) answer = proofContext.solve(core, context);
     if (answer.isImpossible()) return std::nullopt;
     core.insert(core.end(), context.begin(), context.end());
-    return Doubt{&barrier, nullptr, std::move(core), std::move(answer)};
+    return OpenObligation{&barrier, nullptr, std::move(core), std::move(answer)};
   }
 
 private:
-  Term forOther(const Term &term) { return universe.forOther(term, together); }
+  Term forOther(const Term &term) { return proofContext.forOther(term, together); }
   const Term &phaseOf(const TraceEvent &event) const {
     return together == Scope::Block ? event.position.phase : event.position.warpPhase;
   }
@@ -80,15 +81,16 @@ private:
       std::vector<Term> both = conjunctsOf(exit.position.guard);
       // In a loop, the access may be on an earlier trip than the return.
       for (const Term &conjunct : conjunctsOf(access.position.guard))
-        if (!universe.dependsOn({&conjunct, 1}, Source::Trip) && !universe.dependsOn({&conjunct, 1}, Source::Data))
+        if (!proofContext.dependsOn({&conjunct, 1}, Source::Trip) &&
+            !proofContext.dependsOn({&conjunct, 1}, Source::Data))
           both.push_back(conjunct);
-      if (!universe.solve({&isSamePhase, 1}, both).isImpossible()) return entry->second = false;
+      if (!proofContext.solve({&isSamePhase, 1}, both).isImpossible()) return entry->second = false;
     }
     return true;
   }
 
   Proving &proving;
-  Universe &universe;
+  ProofContext &proofContext;
   const Scope together;
   std::vector<const TraceEvent *> returns;
   std::map<const TraceEvent *, bool> cleanExits;
@@ -105,28 +107,28 @@ bool leadsToBlockBarrier(const KernelForm &form, const TraceEvent &from) {
 
 } // namespace
 
-std::optional<Doubt> checkWarpDeadlocks(Proving &proving) {
+std::optional<OpenObligation> checkWarpDeadlocks(Proving &proving) {
   BarrierCheck barriers(proving, Scope::Warp);
-  Universe &universe = proving.universe;
+  ProofContext &proofContext = proving.proofContext;
   for (const TraceEvent &event : proving.trace.events) {
     if (event.lookBack != 0 || event.instruction->opcode != Opcode::WarpBarrier ||
         !leadsToBlockBarrier(proving.form, event))
       continue;
     // The mask of `__activemask` or of a vote names lanes that are there.
     const std::array mask{event.value};
-    if (event.value && universe.dependsOn(mask, Source::Data) && !universe.isLoaded(event.value)) continue;
-    if (std::optional<Doubt> doubt = barriers.check(event)) return doubt;
+    if (event.value && proofContext.dependsOn(mask, Source::Data) && !proofContext.isLoaded(event.value)) continue;
+    if (std::optional<OpenObligation> unproved = barriers.check(event)) return unproved;
   }
   return std::nullopt;
 }
 
-std::optional<Doubt> checkBarriers(Proving &proving, Scope together) {
+std::optional<OpenObligation> checkBarriers(Proving &proving, Scope together) {
   BarrierCheck barriers(proving, together);
   for (const TraceEvent &event : proving.trace.events) {
     if (event.lookBack != 0 || event.value ||
         event.instruction->opcode != (together == Scope::Block ? Opcode::Barrier : Opcode::WarpBarrier))
       continue;
-    if (std::optional<Doubt> doubt = barriers.check(event)) return doubt;
+    if (std::optional<OpenObligation> unproved = barriers.check(event)) return unproved;
   }
   return std::nullopt;
 }

@@ -11,9 +11,9 @@ namespace {
 
 class BoundsCheck {
 public:
-  BoundsCheck(Proving &proving, DynamicNeed *need) : proving(proving), universe(proving.universe), need(need) {}
+  BoundsCheck(Proving &proving, DynamicNeed *need) : proving(proving), proofContext(proving.proofContext), need(need) {}
 
-  std::optional<Doubt> check(const TraceEvent &event) {
+  std::optional<OpenObligation> check(const TraceEvent &event) {
     const Instruction &instruction = *event.instruction;
     if (instruction.opcode == Opcode::CheckIndex) {
       if (staysWithin(event, 0, int64_t(instruction.number) - 1)) return std::nullopt;
@@ -26,8 +26,8 @@ public:
       const auto start = int64_t(startOfArray(index));
       const std::optional<uint64_t> &fixedBytes = proving.form.arrays[index].bytes;
       if (!fixedBytes && need && std::has_single_bit(arrays)) return noteNeed(event, start);
-      const Term bytes = fixedBytes ? constant(64, *fixedBytes) : universe.site.dynamicBytes;
-      if (staysWithin(event, start, start + universe.ranges(bytes).low - instruction.bytes)) return std::nullopt;
+      const Term bytes = fixedBytes ? constant(64, *fixedBytes) : proofContext.site.dynamicBytes;
+      if (staysWithin(event, start, start + proofContext.ranges(bytes).low - instruction.bytes)) return std::nullopt;
       isInside = isInside | atMost(resize(event.subject + -start, 64) + instruction.bytes, bytes);
     }
     return refute(event, ~isInside);
@@ -35,13 +35,13 @@ public:
 
 private:
   Range rangeOf(const Term &term, const TraceEvent &event) const {
-    Ranges guarded(&universe.ranges);
+    Ranges guarded(&proofContext.ranges);
     for (const Term &conjunct : conjunctsOf(event.position.guard)) guarded.assume(conjunct);
     return guarded(term);
   }
 
   bool staysWithin(const TraceEvent &event, int64_t least, int64_t most) {
-    if (universe.ranges(event.subject).isWithin(least, most) || rangeOf(event.subject, event).isWithin(least, most))
+    if (proofContext.ranges(event.subject).isWithin(least, most) || rangeOf(event.subject, event).isWithin(least, most))
       return true;
     if (event.instruction->opcode == Opcode::Access) {
       const Range common = rangeOf(proving.footprints.split(event.subject).common, event);
@@ -52,13 +52,13 @@ private:
                          (least <= footprint->points.front().value && footprint->points.back().value <= most));
   }
 
-  std::optional<Doubt> noteNeed(const TraceEvent &event, int64_t start) {
+  std::optional<OpenObligation> noteNeed(const TraceEvent &event, int64_t start) {
     const Footprint *footprint = proving.footprints.of(event);
     if (footprint && footprint->points.empty()) return std::nullopt;
     const Range range = footprint ? Range{footprint->points.front().value, footprint->points.back().value}
                                   : rangeOf(event.subject, event);
     const uint64_t last = need->limit - std::min<uint64_t>(need->limit, event.instruction->bytes);
-    if (range.isWithin(start, start + int64_t(last)) && !universe.dependsOn({&event.subject, 1}, Source::Launch)) {
+    if (range.isWithin(start, start + int64_t(last)) && !proofContext.dependsOn({&event.subject, 1}, Source::Launch)) {
       need->bytes = std::max<uint64_t>(need->bytes, range.high - start + event.instruction->bytes);
       return std::nullopt;
     }
@@ -67,28 +67,28 @@ private:
     return refute(event, ~atMost(event.subject + -start, last));
   }
 
-  std::optional<Doubt> refute(const TraceEvent &event, const Term &isOutside) {
+  std::optional<OpenObligation> refute(const TraceEvent &event, const Term &isOutside) {
     std::vector<Term> fault = conjunctsOf(event.position.guard);
-    Solution answer = universe.solve({&isOutside, 1}, fault);
+    Solution answer = proofContext.solve({&isOutside, 1}, fault);
     if (answer.isImpossible()) return std::nullopt;
     fault.push_back(isOutside);
-    return Doubt{&event, nullptr, std::move(fault), std::move(answer)};
+    return OpenObligation{&event, nullptr, std::move(fault), std::move(answer)};
   }
 
   Proving &proving;
-  Universe &universe;
+  ProofContext &proofContext;
   DynamicNeed *need;
 };
 
 } // namespace
 
-std::optional<Doubt> checkBounds(Proving &proving, DynamicNeed *need) {
+std::optional<OpenObligation> checkBounds(Proving &proving, DynamicNeed *need) {
   BoundsCheck bounds(proving, need);
   for (const TraceEvent &event : proving.trace.events) {
     const Opcode opcode = event.instruction->opcode;
     if (event.lookBack != 0 || (opcode != Opcode::Access && opcode != Opcode::CheckIndex)) continue;
     if (proving.excuses.inRange.contains(event.instruction->chain)) continue;
-    if (std::optional<Doubt> doubt = bounds.check(event)) return doubt;
+    if (std::optional<OpenObligation> unproved = bounds.check(event)) return unproved;
   }
   return std::nullopt;
 }

@@ -49,19 +49,19 @@ std::optional<Footprint> Footprints::enumerate(const Term &subject, const Term &
   TermMap<Column> columns;
   size_t period = 1;
   for (const Term &symbol : symbols) {
-    const Range range = universe.ranges(symbol);
+    const Range range = proofContext.ranges(symbol);
     Column &column = columns[symbol] = Column(count);
     for (size_t row = 0, step = 0; row < count; row += period, step = step == range.span() ? 0 : step + 1)
       std::fill_n(&column[row], period, (range.low + step) & maskOf(symbol.width()));
     period *= range.span() + 1;
   }
-  forEachSubterm(std::array{subject, guard, universe.rank}, [&](const Term &term) {
+  forEachSubterm(std::array{subject, guard, proofContext.rank}, [&](const Term &term) {
     evaluated += count;
     if (term.op() != Op::Symbol && evaluated <= kMaxEvaluations) columns[term] = evaluate(term, columns, count);
   });
   if (evaluated > kMaxEvaluations) return std::nullopt;
 
-  const Column &values = columns[subject], &holds = columns[guard], &ranks = columns[universe.rank];
+  const Column &values = columns[subject], &holds = columns[guard], &ranks = columns[proofContext.rank];
   std::vector<std::pair<int64_t, uint32_t>> taken;
   for (size_t row = 0; row < count; ++row)
     if (holds[row] != 0) taken.emplace_back(toSigned(values[row], subject.width()), ranks[row]);
@@ -78,10 +78,10 @@ std::optional<Footprint> Footprints::enumerate(const Term &subject, const Term &
 const Footprint *Footprints::of(const Term &subject, const TraceEvent &event) {
   const auto [cached, isNewEvent] = byEvent[subject].try_emplace(&event, nullptr);
   if (!isNewEvent) return cached->second;
-  const std::vector<Term> symbols = symbolsOf(std::array{subject, universe.rank});
+  const std::vector<Term> symbols = symbolsOf(std::array{subject, proofContext.rank});
   size_t count = 1;
   for (const Term &symbol : symbols) {
-    count *= std::min<uint64_t>(universe.ranges(symbol).span(), kMaxCombinations) + 1;
+    count *= std::min<uint64_t>(proofContext.ranges(symbol).span(), kMaxCombinations) + 1;
     if (count > kMaxCombinations) return nullptr;
   }
   Term guard = truth(true);
@@ -99,7 +99,7 @@ Range Footprints::rangeOfOwnPart(const TraceEvent &access) {
   const Footprint *footprint = of(own, access);
   return footprint && !footprint->points.empty()
              ? Range{footprint->points.front().value, footprint->points.back().value}
-             : universe.ranges(own);
+             : proofContext.ranges(own);
 }
 
 bool mayCollide(const Footprint &one, uint32_t oneBytes, const Footprint &other, uint32_t otherBytes,

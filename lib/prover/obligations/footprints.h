@@ -20,10 +20,10 @@ struct Footprint {
 
 /// Finds footprints by evaluating a term for every thread and every value of its other symbols, which is far cheaper
 /// than asking the solver where those are few. The parts of a guard that need more symbols are left out, so a footprint
-/// may be too large but never too small. The universe must outlive it.
+/// may be too large but never too small. The context must outlive it.
 class Footprints {
 public:
-  explicit Footprints(Universe &universe) : split(universe), universe(universe) {}
+  explicit Footprints(ProofContext &proofContext) : split(proofContext), proofContext(proofContext) {}
 
   AddressSplitter split;
 
@@ -39,7 +39,7 @@ private:
   std::optional<Footprint> enumerate(const Term &subject, const Term &guard, std::span<const Term> symbols,
                                      size_t count);
 
-  Universe &universe;
+  ProofContext &proofContext;
   symbolic::TermMap<symbolic::TermMap<std::optional<Footprint>>> known;
   symbolic::TermMap<std::map<const TraceEvent *, const Footprint *>> byEvent;
   uint64_t evaluated = 0;

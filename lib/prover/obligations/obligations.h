@@ -7,7 +7,7 @@
 namespace tilecheck::analysis::prover {
 
 /// Something that could not be shown.
-struct Doubt {
+struct OpenObligation {
   const TraceEvent *event = nullptr, *other = nullptr;
   /// Truth values that describe the fault, and the solver's answer to them, which is not "unsatisfiable".
   std::vector<Term> fault;
@@ -26,9 +26,9 @@ struct Excuses {
 struct Proving {
   const KernelForm &form;
   const ThreadTrace &trace;
-  Universe &universe;
+  ProofContext &proofContext;
   const Excuses &excuses;
-  Footprints footprints{universe};
+  Footprints footprints{proofContext};
 };
 
 /// What a kernel needs of dynamic shared memory, where no launch says how much it has.
@@ -39,23 +39,24 @@ struct DynamicNeed {
   uint64_t limit = 0;
 };
 
-/// Each of these returns the first doubt that it meets, and nothing if the property is proved.
+/// Each of these returns the first obligation that stays open, and nothing if the property is proved.
 /// With `need`, the end of dynamic shared memory is not checked but noted there.
-std::optional<Doubt> checkBounds(Proving &proving, DynamicNeed *need);
-/// A doubt without a fault is about where the compiler puts the array.
-std::optional<Doubt> checkAlignment(Proving &proving);
+std::optional<OpenObligation> checkBounds(Proving &proving, DynamicNeed *need);
+/// An open obligation without a fault is about where the compiler puts the array.
+std::optional<OpenObligation> checkAlignment(Proving &proving);
 /// The threads of each block, or of each warp, pass the same barriers of that kind, or else have returned.
-std::optional<Doubt> checkBarriers(Proving &proving, Scope together);
+std::optional<OpenObligation> checkBarriers(Proving &proving, Scope together);
 /// No lane waits at a warp barrier for one that waits at a block barrier.
-std::optional<Doubt> checkWarpDeadlocks(Proving &proving);
+std::optional<OpenObligation> checkWarpDeadlocks(Proving &proving);
 /// Holds only if the barriers were proved, and takes accesses to stay inside their arrays.
-std::optional<Doubt> checkRaces(Proving &proving);
+std::optional<OpenObligation> checkRaces(Proving &proving);
 
 using AccessPair = std::pair<const TraceEvent *, const TraceEvent *>;
 
 /// In no pair can the two reach one byte, in any threads and on any trips.
-std::optional<Doubt> checkApart(Proving &proving, std::span<const AccessPair> pairs);
+std::optional<OpenObligation> checkApart(Proving &proving, std::span<const AccessPair> pairs);
 /// No view reads bytes of its own that another has overwritten. Holds only if races were ruled out.
-std::optional<Doubt> checkViews(Proving &proving, const std::function<bool(uint32_t, uint32_t)> &areDeliberate);
+std::optional<OpenObligation> checkViews(Proving &proving,
+                                         const std::function<bool(uint32_t, uint32_t)> &areDeliberate);
 
 } // namespace tilecheck::analysis::prover

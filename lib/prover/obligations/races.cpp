@@ -28,10 +28,10 @@ std::set<uint64_t> phasesOf(const Term &phase) {
 
 class RaceCheck {
 public:
-  explicit RaceCheck(Proving &proving) : proving(proving), universe(proving.universe) {}
+  explicit RaceCheck(Proving &proving) : proving(proving), proofContext(proving.proofContext) {}
 
   /// `one` writes.
-  std::optional<Doubt> check(const TraceEvent &one, const TraceEvent &other) {
+  std::optional<OpenObligation> check(const TraceEvent &one, const TraceEvent &other) {
     const Instruction &first = *one.instruction, &second = *other.instruction;
     if ((arraysOf(one) & arraysOf(other)) == 0 || (one.lookBack != 0 && one.lookBack == other.lookBack))
       return std::nullopt;
@@ -43,41 +43,44 @@ public:
         one.position.warpPhase != one.position.phase || other.position.warpPhase != other.position.phase;
     const bool isWarpSafe = (&one == &other && first.isCollective) ||
                             (ordersWarps && !shareAny(one.position.warpPhase, other.position.warpPhase));
-    const Term isSamePhase = equal(one.position.phase, universe.forOther(other.position.phase, Scope::Block));
+    const Term isSamePhase = equal(one.position.phase, proofContext.forOther(other.position.phase, Scope::Block));
     if (neverMeet(one, other, Scope::Block, isWarpSafe ? kWarpSize : 1, isSamePhase)) return std::nullopt;
     if (!ordersWarps && !isWarpSafe && !usesValueOfWarp(one) && !usesValueOfWarp(other))
-      return refute(one, other, Scope::Block, {~equal(universe.rank, universe.forOther(universe.rank, Scope::Block))});
-    if (std::optional<Doubt> doubt =
-            refute(one, other, Scope::Block, {~equal(universe.warp, universe.forOther(universe.warp, Scope::Block))}))
-      return doubt;
+      return refute(one, other, Scope::Block,
+                    {~equal(proofContext.rank, proofContext.forOther(proofContext.rank, Scope::Block))});
+    if (std::optional<OpenObligation> unproved =
+            refute(one, other, Scope::Block,
+                   {~equal(proofContext.warp, proofContext.forOther(proofContext.warp, Scope::Block))}))
+      return unproved;
     if (isWarpSafe) return std::nullopt;
-    const auto forLane = [&](const Term &term) { return universe.forOther(term, Scope::Warp); };
+    const auto forLane = [&](const Term &term) { return proofContext.forOther(term, Scope::Warp); };
     return refute(one, other, Scope::Warp,
-                  {equal(universe.warp, forLane(universe.warp)), ~equal(universe.rank, forLane(universe.rank)),
+                  {equal(proofContext.warp, forLane(proofContext.warp)),
+                   ~equal(proofContext.rank, forLane(proofContext.rank)),
                    equal(one.position.warpPhase, forLane(other.position.warpPhase))});
   }
 
   /// An asynchronous copy may land at any time from its start until its thread has waited for it, and other threads
   /// know that only after the next barrier. So the two events may be on any trips of their loops.
-  std::optional<Doubt> checkCopy(const TraceEvent &copy, const TraceEvent &other) {
+  std::optional<OpenObligation> checkCopy(const TraceEvent &copy, const TraceEvent &other) {
 
     if ((arraysOf(copy) & arraysOf(other)) == 0 || areApart(copy, other)) return std::nullopt;
     const bool areCopies = other.instruction->access == AccessKind::AsyncWrite;
 
-    const auto forOther = [&](const Term &term) { return universe.forOther(term, Scope::Always); };
+    const auto forOther = [&](const Term &term) { return proofContext.forOther(term, Scope::Always); };
     const std::vector<Term> &started = copy.position.clocks, &now = other.position.clocks;
     // One thread's counts stand for the other's.
-    const auto differs = [&](const Term &clock) { return universe.scopeOf(clock) > Scope::Block; };
+    const auto differs = [&](const Term &clock) { return proofContext.scopeOf(clock) > Scope::Block; };
     if (std::ranges::any_of(started, differs) || std::ranges::any_of(now, differs))
-      return Doubt{&copy, &other, {}, {Solution::Answer::Satisfiable}};
-    const Term isSameThread = equal(universe.rank, forOther(universe.rank));
+      return OpenObligation{&copy, &other, {}, {Solution::Answer::Satisfiable}};
+    const Term isSameThread = equal(proofContext.rank, forOther(proofContext.rank));
     const Term hasStarted = atMost(started[Barriers], forOther(now[Barriers]), true);
     const auto isOpen = [&](Clock done) { return atMost(forOther(now[done]), started[Committed], true); };
     const Term mayBeOpen = hasStarted & (isOpen(Complete) | isOpen(Published));
     const Term isInFlight = hasStarted & select(isSameThread, isOpen(Complete), isOpen(Published));
     if (!neverMeet(copy, other, Scope::Always, areCopies ? 1 : 0, mayBeOpen))
-      if (auto doubt = refute(copy, other, Scope::Always, {isInFlight, areCopies ? ~isSameThread : truth(true)}))
-        return doubt;
+      if (auto unproved = refute(copy, other, Scope::Always, {isInFlight, areCopies ? ~isSameThread : truth(true)}))
+        return unproved;
     if (!areCopies) return std::nullopt;
 
     // Two copies of one thread land in any order too.
@@ -87,7 +90,7 @@ public:
     return refute(copy, other, Scope::Always, {follows, isSameThread});
   }
 
-  std::optional<Doubt> checkApart(const TraceEvent &one, const TraceEvent &other) {
+  std::optional<OpenObligation> checkApart(const TraceEvent &one, const TraceEvent &other) {
     if (areApart(one, other) || neverMeet(one, other, Scope::Always, 0, truth(true))) return std::nullopt;
     return refute(one, other, Scope::Always, {});
   }
@@ -99,14 +102,14 @@ private:
     parts.push_back(event.subject);
     Term differs = truth(false);
     for (const Term &one : symbolsOf(parts))
-      if (universe.dependsOn({&one, 1}, Source::Trip))
-        differs = differs | ~equal(one, universe.forOther(one, Scope::Always));
+      if (proofContext.dependsOn({&one, 1}, Source::Trip))
+        differs = differs | ~equal(one, proofContext.forOther(one, Scope::Always));
     return differs;
   }
 
   bool usesValueOfWarp(const TraceEvent &access) {
     return std::ranges::any_of(symbolsOf(std::array{access.subject, access.value ? access.value : access.subject}),
-                               [&](const Term &one) { return universe.scopeOf(one) == Scope::Warp; });
+                               [&](const Term &one) { return proofContext.scopeOf(one) == Scope::Warp; });
   }
 
   /// The parts of the event's guard that are the same for the whole block.
@@ -114,7 +117,7 @@ private:
     Term &common = commonGuards[&event];
     if (common) return common;
     std::vector<Term> conjuncts = conjunctsOf(event.position.guard);
-    std::erase_if(conjuncts, [&](const Term &conjunct) { return universe.scopeOf(conjunct) > Scope::Block; });
+    std::erase_if(conjuncts, [&](const Term &conjunct) { return proofContext.scopeOf(conjunct) > Scope::Block; });
     return common = allOf(conjuncts);
   }
 
@@ -124,7 +127,7 @@ private:
     if (!isNew) return entry->second;
     std::vector<int64_t> found;
     for (std::vector<Term> question = conjunctsOf({&context, 1}); found.size() <= kMaxDistances;) {
-      const Solution another = universe.solve(question);
+      const Solution another = proofContext.solve(question);
       if (another.isImpossible()) return entry->second = found;
       if (!another.exists()) break;
       const uint64_t value = Evaluator(another.values)(distance);
@@ -148,17 +151,17 @@ private:
       return overlapping.low <= shift && shift <= overlapping.high &&
              (!own || !foreign || mayCollide(*own, oneBytes, *foreign, otherBytes, groupSize, shift));
     };
-    const Term distance = first.common - universe.forOther(second.common, shared);
+    const Term distance = first.common - proofContext.forOther(second.common, shared);
     if (distance.value() && !collidesAt(toSigned(*distance.value(), 32))) return true;
 
-    const Term context = commonGuardOf(one) & universe.forOther(commonGuardOf(other), shared) & when;
+    const Term context = commonGuardOf(one) & proofContext.forOther(commonGuardOf(other), shared) & when;
     if (const auto &values = valuesOf(distance, context)) return std::ranges::none_of(*values, collidesAt);
     const Term overlaps = atMost(distance + -overlapping.low, overlapping.span());
-    return universe.solve(conjunctsOf(std::array{context, overlaps})).isImpossible();
+    return proofContext.solve(conjunctsOf(std::array{context, overlaps})).isImpossible();
   }
 
   bool areApart(const TraceEvent &one, const TraceEvent &other) {
-    const Range here = universe.ranges(one.subject), there = universe.ranges(other.subject);
+    const Range here = proofContext.ranges(one.subject), there = proofContext.ranges(other.subject);
     return here.low >= 0 && there.low >= 0 &&
            (here.high + one.instruction->bytes <= there.low || there.high + other.instruction->bytes <= here.low);
   }
@@ -171,46 +174,47 @@ private:
   }
 
   /// `core` says how the two threads are related.
-  std::optional<Doubt> refute(const TraceEvent &one, const TraceEvent &other, Scope shared, std::vector<Term> core) {
+  std::optional<OpenObligation> refute(const TraceEvent &one, const TraceEvent &other, Scope shared,
+                                       std::vector<Term> core) {
     const Instruction &first = *one.instruction, &second = *other.instruction;
-    const Term distance = one.subject - universe.forOther(other.subject, shared);
+    const Term distance = one.subject - proofContext.forOther(other.subject, shared);
     core.push_back(atMost(distance + (first.bytes - 1), first.bytes + second.bytes - 2));
     if (shared != Scope::Always)
-      core.push_back(equal(one.position.phase, universe.forOther(other.position.phase, shared)));
+      core.push_back(equal(one.position.phase, proofContext.forOther(other.position.phase, shared)));
     const bool storeAlike = first.access == AccessKind::Write && second.access == AccessKind::Write &&
                             first.bytes == second.bytes && one.value && other.value &&
                             one.value.width() == other.value.width();
     std::vector<Term> context = conjunctsOf(one.position.guard);
     for (const Term &conjunct : conjunctsOf(other.position.guard))
-      context.push_back(universe.forOther(conjunct, shared));
+      context.push_back(proofContext.forOther(conjunct, shared));
     if (storeAlike) {
       // Two writes of one value to one place are no race.
-      const Term isSame = equal(one.value, universe.forOther(other.value, shared));
+      const Term isSame = equal(one.value, proofContext.forOther(other.value, shared));
       (isSame.is(1) ? core : context).push_back(~(isSame & equal(distance, 0)));
     }
-    Solution answer = universe.solve(core, context);
+    Solution answer = proofContext.solve(core, context);
     if (answer.isImpossible()) return std::nullopt;
     core.insert(core.end(), context.begin(), context.end());
-    return Doubt{&one, &other, std::move(core), std::move(answer)};
+    return OpenObligation{&one, &other, std::move(core), std::move(answer)};
   }
 
   Proving &proving;
-  Universe &universe;
+  ProofContext &proofContext;
   std::map<const TraceEvent *, Term> commonGuards;
   TermMap<TermMap<std::optional<std::vector<int64_t>>>> distances;
 };
 
 } // namespace
 
-std::optional<Doubt> checkApart(Proving &proving, std::span<const AccessPair> pairs) {
-  if (pairs.size() > kMaxPairs) return Doubt{pairs.front().first, pairs.front().second};
+std::optional<OpenObligation> checkApart(Proving &proving, std::span<const AccessPair> pairs) {
+  if (pairs.size() > kMaxPairs) return OpenObligation{pairs.front().first, pairs.front().second};
   RaceCheck races(proving);
   for (const auto &[one, other] : pairs)
-    if (std::optional<Doubt> doubt = races.checkApart(*one, *other)) return doubt;
+    if (std::optional<OpenObligation> unproved = races.checkApart(*one, *other)) return unproved;
   return std::nullopt;
 }
 
-std::optional<Doubt> checkRaces(Proving &proving) {
+std::optional<OpenObligation> checkRaces(Proving &proving) {
   std::map<uint64_t, std::vector<const TraceEvent *>> byPhase;
   std::vector<const TraceEvent *> all;
   for (const TraceEvent &event : proving.trace.events) {
@@ -225,8 +229,8 @@ std::optional<Doubt> checkRaces(Proving &proving) {
   for (const TraceEvent *copy : all) {
     if (copy->instruction->access != AccessKind::AsyncWrite) continue;
     for (const TraceEvent *other : all) {
-      if (++pairs > kMaxPairs) return Doubt{copy, other};
-      if (std::optional<Doubt> doubt = races.checkCopy(*copy, *other)) return doubt;
+      if (++pairs > kMaxPairs) return OpenObligation{copy, other};
+      if (std::optional<OpenObligation> unproved = races.checkCopy(*copy, *other)) return unproved;
     }
   }
   for (const auto &[phase, accesses] : byPhase) {
@@ -234,8 +238,8 @@ std::optional<Doubt> checkRaces(Proving &proving) {
       if (one->instruction->access == AccessKind::Read) continue;
       for (const TraceEvent *other : accesses) {
         if (other < one && other->instruction->access != AccessKind::Read) continue;
-        if (++pairs > kMaxPairs) return Doubt{one, other};
-        if (std::optional<Doubt> doubt = races.check(*one, *other)) return doubt;
+        if (++pairs > kMaxPairs) return OpenObligation{one, other};
+        if (std::optional<OpenObligation> unproved = races.check(*one, *other)) return unproved;
       }
     }
   }

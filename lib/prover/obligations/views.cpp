@@ -27,7 +27,8 @@ bool mayPrecede(const KernelForm &form, const TraceEvent &first, const TraceEven
 
 } // namespace
 
-std::optional<Doubt> checkViews(Proving &proving, const std::function<bool(uint32_t, uint32_t)> &areDeliberate) {
+std::optional<OpenObligation> checkViews(Proving &proving,
+                                         const std::function<bool(uint32_t, uint32_t)> &areDeliberate) {
   const KernelForm &form = proving.form;
   std::map<uint32_t, ViewAccesses> views;
   for (const TraceEvent &event : proving.trace.events) {

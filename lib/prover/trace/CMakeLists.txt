@@ -3,7 +3,7 @@ tilecheck_library(prover_trace
     closed_forms.cpp
     guard.cpp
     thread_trace.cpp
-    universe.cpp
+    proof_context.cpp
     value_model.cpp
   USES tilecheck_prover_form
   SHARES

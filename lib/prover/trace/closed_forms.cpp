@@ -31,8 +31,8 @@ Term incrementOf(const Term &next, const Term &variable, TermMap<Term> &known) {
 
 } // namespace
 
-ClosedForms::ClosedForms(const Transition &loop, const std::vector<bool> &isWanted, Universe &universe)
-    : loop(loop), universe(universe) {
+ClosedForms::ClosedForms(const Transition &loop, const std::vector<bool> &isWanted, ProofContext &proofContext)
+    : loop(loop), proofContext(proofContext) {
   for (size_t variable = 0; variable < loop.variables.size(); ++variable) {
     forms.push_back(isWanted[variable] ? formOf(variable) : Form{});
     isComplete &= !isWanted[variable] || has(variable);
@@ -44,7 +44,7 @@ ClosedForms::ClosedForms(const Transition &loop, const std::vector<bool> &isWant
 bool ClosedForms::followsFromTrip(const Term &term) const {
   return std::ranges::all_of(symbolsOf(term), [&](const Term &used) {
     const size_t variable = std::ranges::find(loop.variables, used) - loop.variables.begin();
-    return variable == forms.size() ? universe.isOlderThan(used, loop.invariantCount)
+    return variable == forms.size() ? proofContext.isOlderThan(used, loop.invariantCount)
                                     : has(variable) && forms[variable].kind != Kind::SteadySum;
   });
 }
@@ -60,23 +60,23 @@ ClosedForms::Form ClosedForms::steadySumOf(size_t variable) const {
   TermMap<Term> known;
   const Term increment = incrementOf(loop.next[variable], loop.variables[variable], known);
   if (!increment || increment.width() == 1 || !followsFromTrip(increment)) return {};
-  const Term trip = universe.counter(Scope::Block, Source::Trip, INT32_MAX), added = after(trip, increment);
+  const Term trip = proofContext.counter(Scope::Block, Source::Trip, INT32_MAX), added = after(trip, increment);
   std::vector<Term> isBetween{~equal(trip, 0)};
   for (const Term &conjunct : conjunctsOf({&loop.continues, 1}))
     if (followsFromTrip(conjunct))
       isBetween.insert(isBetween.end(), {after(trip, conjunct), after(trip + 1, conjunct)});
-  const Solution example = universe.solve(isBetween);
+  const Solution example = proofContext.solve(isBetween);
   const Term step = constant(added.width(), Evaluator(example.values)(added));
   isBetween.push_back(~equal(added, step));
-  if (!universe.solve(isBetween).isImpossible()) return {};
+  if (!proofContext.solve(isBetween).isImpossible()) return {};
   return {.kind = Kind::SteadySum, .step = step, .increment = increment};
 }
 
 Term ClosedForms::stepOf(const Term &next, const Term &variable) const {
   if (next == variable) return constant(next.width(), 0);
   if (next.op() != Op::Add && next.op() != Op::Sub) return {};
-  const bool addsRight = universe.isOlderThan(next[1], loop.invariantCount);
-  if (!addsRight && (next.op() == Op::Sub || !universe.isOlderThan(next[0], loop.invariantCount))) return {};
+  const bool addsRight = proofContext.isOlderThan(next[1], loop.invariantCount);
+  if (!addsRight && (next.op() == Op::Sub || !proofContext.isOlderThan(next[0], loop.invariantCount))) return {};
   const Term rest = stepOf(next[addsRight ? 0 : 1], variable);
   return rest ? apply(next.op(), rest, next[addsRight ? 1 : 0]) : Term();
 }
@@ -86,7 +86,7 @@ std::vector<Term> ClosedForms::cycleOf(size_t variable) const {
   for (size_t member = 0; member < group.size(); ++member) {
     for (const Term &used : symbolsOf(loop.next[group[member]])) {
       const size_t other = std::ranges::find(loop.variables, used) - loop.variables.begin();
-      if (other == loop.variables.size() && !universe.isOlderThan(used, loop.invariantCount)) return {};
+      if (other == loop.variables.size() && !proofContext.isOlderThan(used, loop.invariantCount)) return {};
       if (other != loop.variables.size() && std::ranges::find(group, other) == group.end()) group.push_back(other);
     }
   }
@@ -137,20 +137,21 @@ Term ClosedForms::at(size_t variable, const Term &trip) const {
     return value;
   }
   const Term widest = constant(32, width);
-  const Term amount = resize(universe.ranges.settle(select(less(trip, widest), trip, widest)) * form.step, width);
+  const Term amount = resize(proofContext.ranges.settle(select(less(trip, widest), trip, widest)) * form.step, width);
   if (form.op != Op::SDiv) return apply(form.op, first, amount);
   const Term zero = constant(width, 0);
-  return select(universe.ranges.settle(less(first, zero, true)), zero - apply(Op::LShr, zero - first, amount),
+  return select(proofContext.ranges.settle(less(first, zero, true)), zero - apply(Op::LShr, zero - first, amount),
                 apply(Op::LShr, first, amount));
 }
 
 bool ClosedForms::endsAt(uint32_t trip) const {
-  return universe.ranges.settle(after(constant(32, trip), loop.continues)).is(0);
+  return proofContext.ranges.settle(after(constant(32, trip), loop.continues)).is(0);
 }
 
 bool ClosedForms::runsUntil(uint32_t trip) const {
   return trip == 0 ||
-         universe.ranges.settle(after(universe.counter(Scope::Block, Source::Trip, trip - 1), loop.staysInside)).is(1);
+         proofContext.ranges.settle(after(proofContext.counter(Scope::Block, Source::Trip, trip - 1), loop.staysInside))
+             .is(1);
 }
 
 std::optional<uint32_t> ClosedForms::lastTripByStepping() const {
@@ -159,11 +160,11 @@ std::optional<uint32_t> ClosedForms::lastTripByStepping() const {
     TermMap<Term> values;
     for (size_t variable = 0; variable < state.size(); ++variable) values[loop.variables[variable]] = state[variable];
     Substitution advance(std::move(values));
-    if (universe.ranges.settle(advance(loop.continues)).is(0)) return trip;
+    if (proofContext.ranges.settle(advance(loop.continues)).is(0)) return trip;
     // The symbols of one trip's loads would stand for those of the next, so only constants are carried on.
     for (size_t variable = 0; variable < state.size(); ++variable) {
       const Term next = advance(loop.next[variable]);
-      state[variable] = next.value() ? next : universe.unknown(next.width(), Scope::Thread);
+      state[variable] = next.value() ? next : proofContext.unknown(next.width(), Scope::Thread);
     }
     if (std::ranges::none_of(state, [](const Term &value) { return value.value().has_value(); })) break;
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "universe.h"
+#include "proof_context.h"
 
 namespace tilecheck::analysis::prover {
 
@@ -21,7 +21,7 @@ struct Transition {
 class ClosedForms {
 public:
   /// `isWanted` says which variables are worth the search.
-  ClosedForms(const Transition &loop, const std::vector<bool> &isWanted, Universe &universe);
+  ClosedForms(const Transition &loop, const std::vector<bool> &isWanted, ProofContext &proofContext);
 
   bool has(size_t variable) const { return forms[variable].kind != Kind::None; }
   bool isSum(size_t variable) const { return forms[variable].kind == Kind::Sum; }
@@ -59,7 +59,7 @@ private:
   std::optional<uint32_t> lastTripByStepping() const;
 
   const Transition &loop;
-  Universe &universe;
+  ProofContext &proofContext;
   std::vector<Form> forms;
   bool isComplete = true;
 };

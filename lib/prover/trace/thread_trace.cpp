@@ -69,8 +69,8 @@ void advanceClocks(const Instruction &effect, const Term &operand, std::vector<T
 
 class Tracer {
 public:
-  Tracer(const KernelForm &form, Universe &universe, bool heedsWarpBarriers)
-      : form(form), universe(universe), values(form, universe), heedsWarpBarriers(heedsWarpBarriers) {}
+  Tracer(const KernelForm &form, ProofContext &proofContext, bool heedsWarpBarriers)
+      : form(form), proofContext(proofContext), values(form, proofContext), heedsWarpBarriers(heedsWarpBarriers) {}
 
   ThreadTrace run() {
     for (const ValueId value : form.prologue) values.compute(value);
@@ -101,7 +101,7 @@ private:
   };
 
   Term newPhase() { return constant(32, ++phaseCount); }
-  Mark mark() const { return {trace.events.size(), arrivals.size(), universe.facts.size()}; }
+  Mark mark() const { return {trace.events.size(), arrivals.size(), proofContext.facts.size()}; }
 
   std::optional<Arrival> takeArrivals(BlockId target, size_t from) {
     const auto taken = std::stable_partition(arrivals.begin() + ptrdiff_t(from), arrivals.end(),
@@ -133,11 +133,11 @@ private:
   /// Whether an assertion fails in a visible launch whatever its caller chooses.
   bool isBroken(const Term &holds) {
     const std::array fails{~holds};
-    const bool isGridOpen = !symbolsOf(universe.site.grid).empty();
-    if (!universe.site.isVisible || universe.dependsOn(fails, Source::Launch) ||
-        universe.dependsOn(fails, Source::Data) || (isGridOpen && universe.dependsOn(fails, Source::Block)))
+    const bool isGridOpen = !symbolsOf(proofContext.site.grid).empty();
+    if (!proofContext.site.isVisible || proofContext.dependsOn(fails, Source::Launch) ||
+        proofContext.dependsOn(fails, Source::Data) || (isGridOpen && proofContext.dependsOn(fails, Source::Block)))
       return false;
-    return universe.solve(fails).exists();
+    return proofContext.solve(fails).exists();
   }
 
   void runEffect(const Instruction &effect, BlockId block, Position &position) {
@@ -152,7 +152,7 @@ private:
              effect.operands.size() > 1 ? values[effect.operands[1]] : Term());
       if (effect.lanes < kWarpSize)
         trace.events.back().position.guard.push_back(
-            atMost(universe.rank & constant(32, kWarpSize - 1), effect.lanes - 1));
+            atMost(proofContext.rank & constant(32, kWarpSize - 1), effect.lanes - 1));
       return;
     }
     if (form.hasCopies) advanceClocks(effect, first, position.clocks);
@@ -160,7 +160,7 @@ private:
       if (first.is(1)) return;
       const Term holds = ~allOf(position.guard) | first;
       const bool fails = isBroken(holds);
-      if (!fails) std::ranges::copy(conjunctsOf({&holds, 1}), std::back_inserter(universe.facts));
+      if (!fails) std::ranges::copy(conjunctsOf({&holds, 1}), std::back_inserter(proofContext.facts));
       record(effect, block, position, first);
       trace.events.back().isBroken = fails;
       return;
@@ -210,9 +210,9 @@ private:
   /// Runs a trip on symbols to see what it does to the variables, and leaves no record of it.
   std::optional<Transition> probe(Entry &entry) {
     const Mark before = mark();
-    Transition transition{.first = entry.arrival.arguments, .invariantCount = universe.symbolCount()};
+    Transition transition{.first = entry.arrival.arguments, .invariantCount = proofContext.symbolCount()};
     for (size_t phi = 0; phi < entry.scopes.size(); ++phi)
-      transition.variables.push_back(universe.unknown(transition.first[phi].width(), entry.scopes[phi]));
+      transition.variables.push_back(proofContext.unknown(transition.first[phi].width(), entry.scopes[phi]));
     Arrival start = entry.arrival;
     start.arguments = transition.variables;
     ++probeDepth;
@@ -222,7 +222,7 @@ private:
     --probeDepth;
     trace.events.resize(before.events);
     arrivals.resize(before.arrivals);
-    universe.facts.resize(before.facts);
+    proofContext.facts.resize(before.facts);
     if (!back) return std::nullopt;
 
     transition.next = back->arguments;
@@ -232,7 +232,7 @@ private:
         allOf(std::span(guard).subspan(commonLength(std::array{guard, entry.arrival.position.guard})));
     bool hasWidened = false;
     for (size_t phi = 0; phi < entry.scopes.size(); ++phi) {
-      const Scope scope = std::max(entry.scopes[phi], universe.scopeOf(transition.next[phi]));
+      const Scope scope = std::max(entry.scopes[phi], proofContext.scopeOf(transition.next[phi]));
       hasWidened |= std::exchange(entry.scopes[phi], scope) != scope;
     }
     return hasWidened ? probe(entry) : transition;
@@ -256,14 +256,14 @@ private:
     const std::vector<ValueId> &phis = form.blocks[entry.arrival.target].phis;
     for (const Term &first : entry.arrival.arguments) {
       isRelevant.push_back(isRelevant.size() >= phis.size() || form[phis[isRelevant.size()]].isRelevant);
-      entry.scopes.push_back(isRelevant.back() ? std::max(entry.together, universe.scopeOf(first)) : Scope::Thread);
+      entry.scopes.push_back(isRelevant.back() ? std::max(entry.together, proofContext.scopeOf(first)) : Scope::Thread);
     }
     const std::optional<Transition> transition = probe(entry);
     if (!transition) {
       runTrip(entry.loop, std::move(entry.arrival));
       return;
     }
-    const ClosedForms forms(*transition, isRelevant, universe);
+    const ClosedForms forms(*transition, isRelevant, proofContext);
     const std::optional<uint32_t> lastTrip = forms.lastTrip();
     bool wantsUnrolling = hasRelevantResults(entry.loop) || lastTrip == 0U ||
                           (entry.together != Scope::Thread && lastTrip <= kMaxUnrolledSumTrips);
@@ -277,7 +277,7 @@ private:
     // A shift of an unknown value ends within its width, but is better left as a shift.
     const bool isCounted = lastTrip && *lastTrip <= kMaxUnrolledTrips &&
                            (entry.together == Scope::Thread || *lastTrip < kMaxUnrolledShifts ||
-                            !universe.dependsOn(transition->first, Source::Launch));
+                            !proofContext.dependsOn(transition->first, Source::Launch));
     if (wantsUnrolling && isCounted)
       unroll(entry, *lastTrip);
     else
@@ -294,16 +294,17 @@ private:
     std::vector<Term> variables;
     variables.reserve(entry.scopes.size());
     for (size_t phi = 0; phi < entry.scopes.size(); ++phi)
-      variables.push_back(forms.has(phi) ? forms.at(phi, trip)
-                                         : universe.unknown(entry.arrival.arguments[phi].width(), entry.scopes[phi]));
+      variables.push_back(forms.has(phi)
+                              ? forms.at(phi, trip)
+                              : proofContext.unknown(entry.arrival.arguments[phi].width(), entry.scopes[phi]));
     return variables;
   }
 
   void summarize(const Entry &entry, const ClosedForms &forms, std::optional<uint32_t> lastTrip) {
-    const Term trip = universe.counter(entry.together, Source::Trip, lastTrip.value_or(kMaxTrips));
+    const Term trip = proofContext.counter(entry.together, Source::Trip, lastTrip.value_or(kMaxTrips));
     if (!lastTrip) {
       const std::vector<Term> facts = forms.withoutOverflow(trip);
-      universe.facts.insert(universe.facts.end(), facts.begin(), facts.end());
+      proofContext.facts.insert(proofContext.facts.end(), facts.begin(), facts.end());
     }
     const size_t firstExit = arrivals.size();
     const Scope outer = std::exchange(values.together, std::max(values.together, entry.together));
@@ -357,7 +358,7 @@ private:
 
   bool maySkipBarriers(const Entry &entry, const Position &end, const Term &startPhase) {
     const Term isSame = equal(entry.together == Scope::Block ? end.phase : end.warpPhase, startPhase);
-    return !isSame.is(0) && !universe.solve({&isSame, 1}, conjunctsOf(end.guard)).isImpossible();
+    return !isSame.is(0) && !proofContext.solve({&isSame, 1}, conjunctsOf(end.guard)).isImpossible();
   }
 
   /// Makes `start` that of the first trip, or of one that follows an earlier trip with no barrier between them.
@@ -372,9 +373,9 @@ private:
     if (back && maySkipBarriers(entry, back->position, unrelated)) {
       // Then the earlier trip may be any, and may itself follow the code before the loop with no barrier between.
       trace.events.resize(before.events);
-      universe.facts.resize(before.facts);
-      const Term earlier = universe.counter(entry.together, Source::Trip, universe.ranges(trip).high);
-      const Term followsEntry = universe.unknown(1, entry.together, Source::Trip);
+      proofContext.facts.resize(before.facts);
+      const Term earlier = proofContext.counter(entry.together, Source::Trip, proofContext.ranges(trip).high);
+      const Term followsEntry = proofContext.unknown(1, entry.together, Source::Trip);
       position.guard.push_back(less(earlier, trip));
       position.phase = select(followsEntry, entered.phase, position.phase);
       position.warpPhase = select(followsEntry, entered.warpPhase, unrelated);
@@ -403,7 +404,7 @@ private:
   }
 
   const KernelForm &form;
-  Universe &universe;
+  ProofContext &proofContext;
   ValueModel values;
   const bool heedsWarpBarriers;
   ThreadTrace trace;
@@ -415,8 +416,8 @@ private:
 
 } // namespace
 
-ThreadTrace traceThread(const KernelForm &form, Universe &universe, bool heedsWarpBarriers) {
-  return Tracer(form, universe, heedsWarpBarriers).run();
+ThreadTrace traceThread(const KernelForm &form, ProofContext &proofContext, bool heedsWarpBarriers) {
+  return Tracer(form, proofContext, heedsWarpBarriers).run();
 }
 
 } // namespace tilecheck::analysis::prover

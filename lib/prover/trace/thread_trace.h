@@ -2,7 +2,7 @@
 
 #include "guard.h"
 #include "kernel_form.h"
-#include "universe.h"
+#include "proof_context.h"
 
 namespace tilecheck::analysis::prover {
 
@@ -53,6 +53,6 @@ struct ThreadTrace {
 inline uint64_t startOfArray(size_t index) { return (index + 1) << 24; }
 
 /// Without `heedsWarpBarriers`, they order nothing.
-ThreadTrace traceThread(const KernelForm &form, Universe &universe, bool heedsWarpBarriers);
+ThreadTrace traceThread(const KernelForm &form, ProofContext &proofContext, bool heedsWarpBarriers);
 
 } // namespace tilecheck::analysis::prover

@@ -16,7 +16,7 @@ constexpr unsigned kMaxTermDepth = 300, kMaxRecentLoads = 2;
 } // namespace
 
 void ValueModel::set(ValueId value, const Term &term) {
-  values[value] = term.depth() <= kMaxTermDepth ? term : universe.unknown(term.width(), universe.scopeOf(term));
+  values[value] = term.depth() <= kMaxTermDepth ? term : proofContext.unknown(term.width(), proofContext.scopeOf(term));
 }
 
 Term ValueModel::narrow(const Term &term) {
@@ -34,41 +34,42 @@ Term ValueModel::narrow(const Term &term) {
 
 Term ValueModel::functionOf(const Instruction &instruction) {
   Scope scope = Scope::Block;
-  for (const ValueId operand : instruction.operands) scope = std::max(scope, universe.scopeOf(values[operand]));
-  Term result = universe.unknown(instruction.width, scope);
-  const auto isLoaded = [&](ValueId operand) { return universe.isLoaded(values[operand]); };
+  for (const ValueId operand : instruction.operands) scope = std::max(scope, proofContext.scopeOf(values[operand]));
+  Term result = proofContext.unknown(instruction.width, scope);
+  const auto isLoaded = [&](ValueId operand) { return proofContext.isLoaded(values[operand]); };
   if (instruction.opcode == Opcode::Load
           ? !instruction.isLocal
           : instruction.isRelevant && instruction.arrays == 0 && std::ranges::any_of(instruction.operands, isLoaded))
-    universe.markLoaded(result);
+    proofContext.markLoaded(result);
   return result;
 }
 
 // A race that changes a value between two loads is itself found, with the first of them.
 Term ValueModel::load(const Instruction &instruction) {
   Term value = functionOf(instruction);
-  if (!instruction.isShared || !instruction.isRelevant || universe.scopeOf(value) != Scope::Thread) return value;
+  if (!instruction.isShared || !instruction.isRelevant || proofContext.scopeOf(value) != Scope::Thread) return value;
   const Term address = narrow(values[instruction.operands[0]]);
   for (const auto &[earlier, loaded] : recentLoads)
-    if (loaded.width() == value.width()) value = select(universe.ranges.settle(equal(address, earlier)), loaded, value);
+    if (loaded.width() == value.width())
+      value = select(proofContext.ranges.settle(equal(address, earlier)), loaded, value);
   if (recentLoads.size() < kMaxRecentLoads) recentLoads.emplace_back(address, value);
   return value;
 }
 
 bool ValueModel::isWholeWarpHere() {
   const Term isHere = guard != nullptr ? allOf(*guard) : truth(true);
-  if (universe.scopeOf(isHere) <= Scope::Warp) return true;
-  const auto forLane = [&](const Term &term) { return universe.forOther(term, Scope::Warp); };
-  return universe.solve(std::array{isHere, ~forLane(isHere), equal(universe.warp, forLane(universe.warp))})
+  if (proofContext.scopeOf(isHere) <= Scope::Warp) return true;
+  const auto forLane = [&](const Term &term) { return proofContext.forOther(term, Scope::Warp); };
+  return proofContext.solve(std::array{isHere, ~forLane(isHere), equal(proofContext.warp, forLane(proofContext.warp))})
       .isImpossible();
 }
 
 Term ValueModel::exchange(const Instruction &instruction) {
   const auto operand = [&](size_t index) { return values[instruction.operands[index]]; };
   const auto kind = Exchange(instruction.index);
-  const frontend::SymbolicDim3 &block = universe.site.block;
+  const frontend::SymbolicDim3 &block = proofContext.site.block;
   const auto fillsWarps = [](const Term &threads) { return (threads & constant(32, kWarpSize - 1)).is(0); };
-  Term result = universe.unknown(instruction.width, Scope::Thread);
+  Term result = proofContext.unknown(instruction.width, Scope::Thread);
   if (kind == Exchange::Other || !operand(0).is(kAllLanes) || !fillsWarps(block[0] * block[1] * block[2]))
     return result;
   if (kind == Exchange::SameForAll) return valueOfWarp(instruction.width);
@@ -80,14 +81,14 @@ Term ValueModel::exchange(const Instruction &instruction) {
   }
   // What another lane computes from its index alone is known, unless it may offer that of another shuffle.
   const auto isKnown = [&](const Term &used) {
-    return universe.scopeOf(used) == Scope::Always || std::ranges::count(universe.threadIndex, used) != 0;
+    return proofContext.scopeOf(used) == Scope::Always || std::ranges::count(proofContext.threadIndex, used) != 0;
   };
   if (together != Scope::Thread && fillsWarps(block[0]) && std::ranges::all_of(symbolsOf(operand(1)), isKnown) &&
       isWholeWarpHere()) {
-    const Term &own = universe.threadIndex[0], lanes = constant(32, kWarpSize - 1);
+    const Term &own = proofContext.threadIndex[0], lanes = constant(32, kWarpSize - 1);
     return Substitution({{own, (own & ~lanes) + (operand(2) & lanes)}})(operand(1));
   }
-  return universe.scopeOf(operand(2)) <= Scope::Warp ? valueOfWarp(instruction.width) : result;
+  return proofContext.scopeOf(operand(2)) <= Scope::Warp ? valueOfWarp(instruction.width) : result;
 }
 
 // If `x` is combined with its own butterfly shuffle, the two lanes get one result.
@@ -106,8 +107,8 @@ Term ValueModel::noteReductionStep(const Instruction &instruction, const Term &r
 Term ValueModel::argument(const Instruction &instruction) {
   Term &value = arguments[{instruction.index, instruction.number, instruction.width}];
   if (value) return value;
-  value = universe.unknown(instruction.width, Scope::Always, Source::Launch);
-  for (const frontend::ArgumentField &field : universe.site.arguments) {
+  value = proofContext.unknown(instruction.width, Scope::Always, Source::Launch);
+  for (const frontend::ArgumentField &field : proofContext.site.arguments) {
     if (field.parameter != instruction.index || field.offset != instruction.number || field.bytes != instruction.bytes)
       continue;
     if (field.kind == frontend::ArgumentField::Kind::Pointer)
@@ -120,14 +121,14 @@ Term ValueModel::argument(const Instruction &instruction) {
 
 Term ValueModel::readRegister(const Instruction &instruction) {
   switch (Register(instruction.index)) {
-  case Register::ThreadIndex: return universe.threadIndex[instruction.number];
-  case Register::BlockSize: return universe.site.block[instruction.number];
-  case Register::BlockIndex: return universe.blockIndex[instruction.number];
-  case Register::GridSize: return universe.site.grid[instruction.number];
-  case Register::DynamicBytes: return resize(universe.site.dynamicBytes, 32);
+  case Register::ThreadIndex: return proofContext.threadIndex[instruction.number];
+  case Register::BlockSize: return proofContext.site.block[instruction.number];
+  case Register::BlockIndex: return proofContext.blockIndex[instruction.number];
+  case Register::GridSize: return proofContext.site.grid[instruction.number];
+  case Register::DynamicBytes: return resize(proofContext.site.dynamicBytes, 32);
   case Register::Lane: break;
   }
-  return universe.rank & constant(32, kWarpSize - 1);
+  return proofContext.rank & constant(32, kWarpSize - 1);
 }
 
 // Arrays are given addresses of our own choosing, so nothing may be concluded that depends on where they are.
@@ -145,7 +146,7 @@ bool ValueModel::holdsForAnyLayout(const Instruction &instruction) {
   if (!std::has_single_bit(left | right)) return false;
   const auto alignment = int64_t(form.arrays[std::countr_zero(left | right)].alignment);
   return (op == Op::And || op == Op::Or || op == Op::Xor) &&
-         universe.ranges(other).isWithin(op == Op::And ? -alignment : 0, op == Op::And ? -1 : alignment - 1);
+         proofContext.ranges(other).isWithin(op == Op::And ? -alignment : 0, op == Op::And ? -1 : alignment - 1);
 }
 
 Term ValueModel::calculate(const Instruction &instruction) {
@@ -157,10 +158,10 @@ Term ValueModel::calculate(const Instruction &instruction) {
   if (op == Op::Select) return select(left, right, values[instruction.operands[2]]);
   if (op == Op::SDiv || op == Op::UDiv || op == Op::SRem || op == Op::URem) {
     // The GPU's result for a zero divisor is unspecified.
-    if (const Range divisor = universe.ranges(right); divisor.low <= 0 && divisor.high >= 0)
+    if (const Range divisor = proofContext.ranges(right); divisor.low <= 0 && divisor.high >= 0)
       return select(equal(right, 0), functionOf(instruction), apply(op, left, right));
     const bool isQuotient = op == Op::SDiv || op == Op::UDiv;
-    if (universe.ranges(left).low >= 0 && universe.ranges(right).low > 0) op = isQuotient ? Op::UDiv : Op::URem;
+    if (proofContext.ranges(left).low >= 0 && proofContext.ranges(right).low > 0) op = isQuotient ? Op::UDiv : Op::URem;
     if (const uint64_t bits = right.value().value_or(0);
         std::has_single_bit(bits) && (op == Op::UDiv || op == Op::URem))
       return isQuotient ? apply(Op::LShr, left, constant(left.width(), std::countr_zero(bits)))
@@ -168,7 +169,7 @@ Term ValueModel::calculate(const Instruction &instruction) {
   }
   Term result = apply(op, left, right);
   if (op == Op::Add || op == Op::And || op == Op::Or || op == Op::Xor) result = noteReductionStep(instruction, result);
-  return instruction.isRelevant ? universe.ranges.settle(result) : result;
+  return instruction.isRelevant ? proofContext.ranges.settle(result) : result;
 }
 
 Term ValueModel::evaluate(const Instruction &instruction) {
@@ -183,10 +184,10 @@ Term ValueModel::evaluate(const Instruction &instruction) {
     return instruction.commutes ? noteReductionStep(instruction, functionOf(instruction)) : functionOf(instruction);
   // Threads that load one address between the same barriers get one value, unless there is a race.
   case Opcode::Load: return load(instruction);
-  case Opcode::Uniform: return universe.unknown(instruction.width, Scope::Block);
+  case Opcode::Uniform: return proofContext.unknown(instruction.width, Scope::Block);
   case Opcode::AnyBelow:
-    return resize(universe.counter(Scope::Thread, Source::Trip, instruction.number - 1), instruction.width);
-  default: return universe.unknown(instruction.width, Scope::Thread);
+    return resize(proofContext.counter(Scope::Thread, Source::Trip, instruction.number - 1), instruction.width);
+  default: return proofContext.unknown(instruction.width, Scope::Thread);
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include "guard.h"
 #include "kernel_form.h"
-#include "universe.h"
+#include "proof_context.h"
 
 #include <map>
 
@@ -12,8 +12,8 @@ namespace tilecheck::analysis::prover {
 /// The arguments must outlive it.
 class ValueModel {
 public:
-  ValueModel(const KernelForm &form, Universe &universe)
-      : form(form), universe(universe), values(form.instructions.size()) {}
+  ValueModel(const KernelForm &form, ProofContext &proofContext)
+      : form(form), proofContext(proofContext), values(form.instructions.size()) {}
 
   /// The threads that go through the trips of the enclosing loops together.
   Scope together = Scope::Block;
@@ -40,10 +40,10 @@ private:
   bool isWholeWarpHere();
   Term exchange(const Instruction &instruction);
   Term noteReductionStep(const Instruction &instruction, const Term &result);
-  Term valueOfWarp(unsigned width) { return universe.unknown(width, std::max(Scope::Warp, together)); }
+  Term valueOfWarp(unsigned width) { return proofContext.unknown(width, std::max(Scope::Warp, together)); }
 
   const KernelForm &form;
-  Universe &universe;
+  ProofContext &proofContext;
   std::vector<Term> values;
   symbolic::TermMap<Term> narrowed;
   /// Addresses in shared memory, and what they hold.

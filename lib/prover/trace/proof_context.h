@@ -17,10 +17,10 @@ enum class Scope : uint8_t { Always, Block, Warp, Thread };
 enum class Source : uint8_t { Launch, Thread, Block, Trip, Data };
 
 /// The symbols of one proof and all that is known of them. For one thread at a time.
-class Universe {
+class ProofContext {
 public:
   /// `premises` hold of every launch that is to be covered.
-  Universe(const frontend::LaunchSite &site, std::span<const Term> premises, symbolic::Solver &solver);
+  ProofContext(const frontend::LaunchSite &site, std::span<const Term> premises, symbolic::Solver &solver);
 
   const frontend::LaunchSite &site;
   symbolic::Ranges ranges;

@@ -1,4 +1,4 @@
-#include "universe.h"
+#include "proof_context.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@ namespace tilecheck::analysis::prover {
 
 using namespace symbolic;
 
-Universe::Universe(const frontend::LaunchSite &site, std::span<const Term> premises, Solver &solver)
+ProofContext::ProofContext(const frontend::LaunchSite &site, std::span<const Term> premises, Solver &solver)
     : site(site), facts(conjunctsOf(premises)), solver(solver) {
   for (const Term &premise : facts) ranges.assume(premise);
   const auto indexBelow = [&](const Term &extent, uint32_t limit, Scope scope) {
@@ -26,20 +26,20 @@ Universe::Universe(const frontend::LaunchSite &site, std::span<const Term> premi
   warp = apply(Op::LShr, rank, constant(32, std::countr_zero(kWarpSize)));
 }
 
-Term Universe::unknown(unsigned width, Scope scope, Source source) {
+Term ProofContext::unknown(unsigned width, Scope scope, Source source) {
   Term made = symbol(width, {"v" + std::to_string(symbols.size())});
   symbols.emplace(made, Entry{scope, source, symbols.size()});
   return made;
 }
 
-Term Universe::counter(Scope scope, Source source, uint32_t most) {
+Term ProofContext::counter(Scope scope, Source source, uint32_t most) {
   Term made = unknown(32, scope, source);
   ranges.limit(made, {0, most});
   bounds[made] = atMost(made, most);
   return made;
 }
 
-Scope Universe::scopeOf(const Term &term) {
+Scope ProofContext::scopeOf(const Term &term) {
   if (term.value()) return Scope::Always;
   if (const auto found = scopes.find(term); found != scopes.end()) return found->second;
   const auto known = symbols.find(term);
@@ -48,27 +48,27 @@ Scope Universe::scopeOf(const Term &term) {
   return scopes[term] = scope;
 }
 
-bool Universe::dependsOn(std::span<const Term> terms, Source source) const {
+bool ProofContext::dependsOn(std::span<const Term> terms, Source source) const {
   return std::ranges::any_of(symbolsOf(terms), [&](const Term &one) {
     const auto known = symbols.find(one);
     return (known != symbols.end() ? known->second.source : Source::Launch) == source;
   });
 }
 
-bool Universe::isLoaded(const Term &term) {
+bool ProofContext::isLoaded(const Term &term) {
   if (const auto found = loaded.find(term); found != loaded.end()) return found->second;
   const bool is = std::ranges::any_of(term.operands(), [&](const Term &operand) { return isLoaded(operand); });
   return loaded[term] = is;
 }
 
-bool Universe::isOlderThan(const Term &term, size_t count) const {
+bool ProofContext::isOlderThan(const Term &term, size_t count) const {
   return std::ranges::all_of(symbolsOf(term), [&](const Term &one) {
     const auto known = symbols.find(one);
     return known == symbols.end() || known->second.number < count;
   });
 }
 
-Term Universe::forOther(const Term &term, Scope shared) {
+Term ProofContext::forOther(const Term &term, Scope shared) {
   if (scopeOf(term) <= shared) return term;
   TermMap<Term> &known = twins[size_t(shared)];
   if (const auto found = known.find(term); found != known.end()) return found->second;
@@ -84,7 +84,7 @@ Term Universe::forOther(const Term &term, Scope shared) {
   return known[term] = rebuild(term, operands);
 }
 
-std::vector<Term> Universe::factsFor(std::span<const Term> truths) {
+std::vector<Term> ProofContext::factsFor(std::span<const Term> truths) {
   std::vector<Term> all = facts;
   const std::vector<Term> used = symbolsOf(truths);
   for (const Scope shared : {Scope::Always, Scope::Block, Scope::Warp}) {
@@ -96,13 +96,13 @@ std::vector<Term> Universe::factsFor(std::span<const Term> truths) {
   return relatedTo(truths, all);
 }
 
-Solution Universe::solve(std::span<const Term> truths, Solver &other) {
+Solution ProofContext::solve(std::span<const Term> truths, Solver &other) {
   std::vector<Term> question = factsFor(truths);
   question.insert(question.end(), truths.begin(), truths.end());
   return ask(std::move(question), other);
 }
 
-Solution Universe::ask(std::vector<Term> question, Solver &asked) {
+Solution ProofContext::ask(std::vector<Term> question, Solver &asked) {
   for (const Term &one : symbolsOf(question))
     if (const auto bound = bounds.find(one); bound != bounds.end()) question.push_back(bound->second);
   const Term whole = allOf(question);
@@ -112,7 +112,7 @@ Solution Universe::ask(std::vector<Term> question, Solver &asked) {
   return solution;
 }
 
-Solution Universe::solve(std::span<const Term> core, std::span<const Term> context) {
+Solution ProofContext::solve(std::span<const Term> core, std::span<const Term> context) {
   std::vector<Term> all(core.begin(), core.end()), near = all;
   all.insert(all.end(), context.begin(), context.end());
   const std::vector<Term> inCore = symbolsOf(core);
