@@ -26,7 +26,11 @@ bool cures(const TrialRecord &other, const TrialFault &fault, const TrialRecord 
   const auto isOtherMatter = [&](const TrialFault &left) {
     return fault.is(rules::OutOfTile) && left.is(rules::MisalignedAccess);
   };
-  if ((!other.arrived() && std::ranges::none_of(other.outcome.faults, isOtherMatter)) ||
+  // More bytes are all that such a fault asks for, whatever else stops the kernel.
+  const bool getsMoreBytes =
+      fault.exceedsLaunch && witness.trial.launch.areDynamicBytesMadeUp &&
+      other.trial.launch.shape.dynamicSharedBytes > witness.trial.launch.shape.dynamicSharedBytes;
+  if ((!other.arrived() && !getsMoreBytes && std::ranges::none_of(other.outcome.faults, isOtherMatter)) ||
       threads < std::min<uint64_t>(2, witness.trial.launch.shape.block.volume()))
     return false;
   if (std::ranges::any_of(other.outcome.doubtfulFaults,
@@ -122,7 +126,16 @@ const TrialRecord *CureSearch::findCure(const TrialFault &fault, const TrialReco
     if (isCure(known)) return &known;
   const Taint madeUp = witness.trial.madeUp();
   const bool isBroad = !isRace(fault) || (fault.addressTaint() & madeUp) != 0 || witness.trial.launch.isBlockMadeUp;
-  return search(candidatesFor(witness, fault.taint() & madeUp, isBroad), isInFirstBlock, isCure);
+  std::vector<Candidate> candidates = candidatesFor(witness, fault.taint() & madeUp, isBroad);
+  if (const TrialLaunch &model = witness.trial.launch; model.isBlockMadeUp && fault.is(rules::UninitializedRead)) {
+    // More warps may write what is missing.
+    const Dim3 block = model.shape.block;
+    for (uint32_t threads = kWarpSize; threads <= kMaxBlockThreads; threads += kWarpSize)
+      if (std::optional<TrialLaunch> launch =
+              variants.withBlock(model, block.y > 1 ? Dim3{block.x, threads / block.x, 1} : Dim3{threads, 1, 1}))
+        candidates.push_back({std::move(*launch), witness.settings.pattern});
+  }
+  return search(candidates, isInFirstBlock, isCure);
 }
 
 const TrialRecord *CureSearch::findBlock(const TrialRecord &model,

@@ -14,6 +14,8 @@ constexpr uint32_t kWordBytes = 4, kSeveralThreads = UINT32_MAX;
 
 const ThreadAccess *RacingLoads::loadOf(const TrialFault &fault) {
   if (!fault.is(rules::MissingBarrier) || fault.access.isAsync || fault.other.isAsync) return nullptr;
+  // A clash at a named barrier, for one, has no accesses.
+  if (fault.finding.accesses.empty()) return nullptr;
   return fault.access.kind == AccessKind::Read  ? &fault.access
          : fault.other.kind == AccessKind::Read ? &fault.other
                                                 : nullptr;

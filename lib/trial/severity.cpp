@@ -9,9 +9,6 @@ using enum Standing;
 /// and so many if the search was given up.
 constexpr size_t kLeastSightings = 3, kLeastSightingsWhenSpent = 10;
 
-/// Data with no order or likeness in it, which is also what makes it poor evidence that no data would do.
-bool isOrdinary(DataPattern pattern) { return pattern <= DataPattern::Wide || pattern == DataPattern::Extreme; }
-
 /// A launch that the kernel was plainly not written for is no evidence against it.
 bool isFair(const TrialRecord &record, const TrialFault &fault, const TrialLog &log) {
   const bool isMadeUp = record.trial.launch.isBlockMadeUp || (fault.addressTaint() & record.trial.madeUp()) != 0;
@@ -37,6 +34,8 @@ bool hasEnoughEvidence(const TrialFault &fault, const TrialRecord &witness, cons
   const TrialLaunch &launch = witness.trial.launch;
   // Conditions that were too hard to meet may be what rules this launch out; but no launch excuses a plain race.
   if (launch.isUnsure && !isRace(fault)) return false;
+  // A tile may be filled by exactly one block, of all that there are.
+  if (launch.isBlockMadeUp && fault.is(rules::UninitializedRead) && !fault.isInevitable) return false;
   const bool isPlain = (isRace(fault) || fault.isInevitable) && (fault.addressTaint() & witness.trial.madeUp()) == 0 &&
                        !launch.isBlockMadeUp;
   return fairSightings != 0 && (isPlain || sightings >= (cures.isSpent() ? kLeastSightingsWhenSpent : kLeastSightings));

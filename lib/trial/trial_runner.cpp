@@ -62,7 +62,9 @@ bool leadsStraightTo(const exec::Kernel &kernel, const Pilot::Fork &fork, uint32
   return at == trap && (mnemonic == "trap" || mnemonic.starts_with("call"));
 }
 
-std::string describeStop(const exec::Stop &stop, const std::string &line) {
+std::string describeStop(const exec::Stop &stop, const std::string &mnemonic, const std::string &line) {
+  if (stop.cause == Cause::Trap && mnemonic.find(".tensor") != std::string::npos)
+    return fmt::format("a trial stopped at the tensor copy on {}, as the contents of its map are not known", line);
   switch (stop.cause) {
   case Cause::Budget: return fmt::format("a trial used up its budget on {}; raise it with --budget", line);
   case Cause::Deadlock: return fmt::format("a trial waits for ever on {}", line);
@@ -197,7 +199,7 @@ bool TrialRunner::runBlock(const Trial &trial, const TrialSettings &settings, co
     if (context.views[view].varies) movingViews.insert(view);
 
   if (ended.stop)
-    outcome.stop = describeStop(*ended.stop, describeLine(ended.stop->op));
+    outcome.stop = describeStop(*ended.stop, kernel->info[ended.stop->op].mnemonic, describeLine(ended.stop->op));
   else
     outcome.finishedBlocks.push_back(rank);
   if (pilot.brokenAssertion) outcome.brokenAssertion = pilot.brokenAssertion;

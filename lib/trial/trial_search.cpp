@@ -49,7 +49,7 @@ void TrialSearch::note(const TrialFault &fault, const TrialRecord &record) {
   if (known == found.end()) return found.push_back({fault, &record});
   const auto weight = [](const TrialFault &one, const TrialRecord &witness) {
     return std::tuple(one.finding.severity != Severity::Note, witness.isCertain(one), one.growsWithBlock,
-                      one.finding.gravity());
+                      one.finding.gravity(), isOrdinary(witness.settings.pattern));
   };
   if (weight(fault, record) > weight(known->fault, *known->witness)) *known = {fault, &record};
 }

@@ -76,6 +76,7 @@ def main() -> None:
     libraries = [kernel for kernel in kernels if kernel.form != "program"]
     if options.write:
         for group in filter(None, [programs, libraries]):
+            options.write.mkdir(parents=True, exist_ok=True)
             print(*write_sources(group, options.write))
         return
     work = [("lint", programs), ("lint", libraries), ("run", [] if options.lint_only else programs)]
