@@ -320,6 +320,11 @@ std::string &Compiler::textOf(const std::string &path) {
   return edited != texts.end() ? edited->second : texts[path] = toolchain::readFile(path);
 }
 
+std::string Compiler::peekAt(const std::string &path) const {
+  const auto edited = texts.find(path);
+  return edited != texts.end() ? edited->second : toolchain::readFile(path);
+}
+
 void Compiler::run(const std::string &seen, Reading &reading, const MakeConsumer &makeConsumer, bool parses) {
   const auto own = std::make_shared<CompilerInvocation>(*invocation);
   PreprocessorOptions &options = own->getPreprocessorOpts();

@@ -65,6 +65,8 @@ public:
 
   /// The text that is read for a file, which may be changed.
   std::string &textOf(const std::string &path);
+  /// The same, for a file that may stay as it is.
+  std::string peekAt(const std::string &path) const;
 
   const ParseRequest &request;
   const std::string architecture, file;

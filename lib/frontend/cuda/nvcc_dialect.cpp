@@ -1,5 +1,7 @@
 #include "nvcc_dialect.h"
 
+#include "tilecheck/core/libraries.h"
+
 #include <clang/Basic/DiagnosticAST.h>
 #include <clang/Basic/DiagnosticParse.h>
 #include <clang/Basic/DiagnosticSema.h>
@@ -23,7 +25,7 @@ struct RawToken {
 /// Collects the changes to one file.
 class Rewriter {
 public:
-  explicit Rewriter(const std::string &text) : text(text) {
+  explicit Rewriter(std::string source) : text(std::move(source)) {
     LangOptions language;
     language.CPlusPlus = language.CPlusPlus11 = language.CPlusPlus14 = language.LineComment = language.CUDA = true;
     language.RawStringLiterals = true;
@@ -167,7 +169,7 @@ private:
         replace(tokens[at].offset + 1, 1, "X");
   }
 
-  const std::string &text;
+  const std::string text;
   std::vector<RawToken> tokens;
   /// For each offset, the length and the new text.
   std::map<size_t, std::pair<size_t, std::string>> edits;
@@ -188,14 +190,18 @@ bool rewriteForClang(std::span<const CompileError> errors, Compiler &compiler) {
       if (std::error_code absent;
           !std::filesystem::is_regular_file(start->file, absent) && !compiler.request.editedFiles.contains(start->file))
         continue;
-      const auto [file, isNew] = files.try_emplace(start->file, compiler.textOf(start->file));
+      // The toolkit's own macros, such as `__device__`, are as they should be.
+      if (start->file != error.expansion.file && isLibraryFile(start->file, compiler.libraryFolders)) continue;
+      const auto [file, isNew] = files.try_emplace(start->file, compiler.peekAt(start->file));
       if (isNew) file->second.joinChevrons();
       file->second.mend(error.id, start->begin);
     }
   bool changed = false;
   for (const auto &[file, rewriter] : files) {
     std::string result = rewriter.result();
-    changed |= result != compiler.textOf(file);
+    // Clang refuses a precompiled header if any of its files is replaced, even by the same text.
+    if (result == compiler.peekAt(file)) continue;
+    changed = true;
     compiler.textOf(file) = std::move(result);
   }
   return changed;

@@ -44,29 +44,29 @@ bool usesTexture(const CallInst &call) {
   return is_contained({"tex", "tld4", "suld", "sust"}, name.ltrim().split('.').first);
 }
 
-Value *loadData(IRBuilder<> &builder, Type *type) {
+GlobalVariable *newGlobal(Module &module, Type *type) {
   constexpr unsigned kGlobalAddressSpace = 1;
+  return new GlobalVariable(module, type, false, GlobalValue::ExternalLinkage, Constant::getNullValue(type),
+                            "tc_result_" + std::to_string(module.global_size()), nullptr, GlobalValue::NotThreadLocal,
+                            kGlobalAddressSpace);
+}
+
+Value *loadData(IRBuilder<> &builder, Type *type) {
   if (auto *record = dyn_cast<StructType>(type)) {
     Value *whole = PoisonValue::get(type);
     for (unsigned index = 0; index < record->getNumElements(); ++index)
       whole = builder.CreateInsertValue(whole, loadData(builder, record->getElementType(index)), index);
     return whole;
   }
-  Module &module = *builder.GetInsertBlock()->getModule();
-  auto *result = new GlobalVariable(module, type, false, GlobalValue::ExternalLinkage, Constant::getNullValue(type),
-                                    "tc_result_" + std::to_string(module.global_size()), nullptr,
-                                    GlobalValue::NotThreadLocal, kGlobalAddressSpace);
   // Volatile, as each thread may get another value.
-  return builder.CreateLoad(type, result, true);
+  return builder.CreateLoad(type, newGlobal(*builder.GetInsertBlock()->getModule(), type), true);
 }
 
-/// The code generator would drop the loads that only this call uses.
+/// The loads that only this call uses must neither be dropped nor count as unused.
 void keepOperands(CallInst &call) {
-  BasicBlock &entry = call.getFunction()->getEntryBlock();
   for (Value *operand : call.args())
     if (isa<Instruction>(operand))
-      IRBuilder<>(&call).CreateStore(operand, IRBuilder<>(&entry, entry.begin()).CreateAlloca(operand->getType()),
-                                     true);
+      IRBuilder<>(&call).CreateStore(operand, newGlobal(*call.getModule(), operand->getType()), true);
 }
 
 } // namespace
