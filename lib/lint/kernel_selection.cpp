@@ -2,6 +2,7 @@
 
 #include "tilecheck/core/names.h"
 #include "tilecheck/frontend/ptx_input.h"
+#include "tilecheck/symbolic/inspect.h"
 #include "tilecheck/toolchain/process.h"
 
 #include <fmt/ranges.h>
@@ -112,6 +113,11 @@ KernelTraits traitsOf(const frontend::SourceKernel &kernel, const frontend::Mark
 bool isPlainlyLegal(const frontend::LaunchSite &site, const KernelTraits &kernel, const Arch &arch) {
   const auto isConstant = [](const symbolic::Term &term) { return term.value().has_value(); };
   if (!std::ranges::all_of(site.block, isConstant) || !isConstant(site.dynamicBytes)) return false;
+  // The limits on y and z are low enough for a branch or a test of the host to matter.
+  const std::span<const symbolic::Term> rows = std::span(site.grid).subspan(1);
+  bool isChosen = false;
+  symbolic::forEachSubterm(rows, [&](const symbolic::Term &part) { isChosen |= part.op() == symbolic::Op::Select; });
+  if (isChosen || !symbolic::relatedTo(rows, site.conditions).empty()) return false;
   const auto extentOf = [](const frontend::SymbolicDim3 &extent) {
     return Dim3{uint32_t(extent[0].value().value_or(1)), uint32_t(extent[1].value().value_or(1)),
                 uint32_t(extent[2].value().value_or(1))};

@@ -24,7 +24,7 @@ KernelTraits traitsOf(const frontend::SourceKernel &kernel);
 KernelTraits traitsOf(const frontend::SourceKernel &kernel, const frontend::MarkedKernel &marked);
 
 /// True if the block and the dynamic bytes are constant, and they and the grid's constant extents are within the
-/// limits.
+/// limits, and the host neither picks nor tests the grid's y and z.
 bool isPlainlyLegal(const frontend::LaunchSite &site, const KernelTraits &kernel, const Arch &arch);
 
 /// The command line that selects one kernel and gives it one launch.

@@ -105,11 +105,13 @@ std::optional<Finding> LaunchLimits::check(const ValueSearch &launch, bool judge
 }
 
 std::string LaunchLimits::describe(const Term &fits, const ValueSearch &example) const {
+  if (fits == fitsGrid) return "the grid is one that CUDA accepts" + describeBound(fitsGrid, example);
   if (fits == fitsBlock)
     return fmt::format("the block has at most {} threads{}", maxThreads,
                        describeBound(atMost(threads, maxThreads), example));
-  const uint64_t limit =
-      optIn == site.dynamicBytes ? arch.optInSharedBytes : example.valueOf(allowedBytes) + kernel.staticSharedBytes;
+  const uint64_t limit = !relatedTo({&site.dynamicBytes, 1}, {&optIn, 1}).empty()
+                             ? arch.optInSharedBytes
+                             : example.valueOf(allowedBytes) + kernel.staticSharedBytes;
   const std::string size = limit % 1024 == 0 ? fmt::format("{} KiB", limit / 1024) : fmt::format("{} bytes", limit);
   return fmt::format("the launch fits in {}{}", size, describeBound(fitsBytes, example));
 }

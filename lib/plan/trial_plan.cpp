@@ -23,8 +23,9 @@ using Answer = Solution::Answer;
 
 constexpr uint64_t kEffortPerQuestion = 200'000, kEffortPerSite = 1'500'000;
 constexpr size_t kMaxTrials = 6, kMaxChoices = 6;
-/// An input that the host lets grow past this counts as unbounded.
-constexpr uint64_t kLargestBoundedInput = 1 << 16;
+/// A bound up to the first says what callers pass. One up to the second may only rule out nonsense, and one past that
+/// only keeps a product from overflowing.
+constexpr uint64_t kLargestBoundedInput = 1 << 16, kLargestStatedBound = 1 << 28;
 // Powers of two first, since kernels often need them without saying so.
 constexpr uint64_t kBlockLengths[] = {256, 128, 64, 32, 16, 8, 512, 1024, 1};
 constexpr uint64_t kGridLengths[] = {4, 2, 1};
@@ -95,8 +96,12 @@ private:
       if (!std::ranges::all_of(symbolsOf(related), isFollowed)) continue;
       plan.inputs.free.insert(symbol);
       if (related.empty() || symbol.width() < 32 ||
-          launches.probe(exceeds(symbol, kLargestBoundedInput)) != Answer::Unsatisfiable)
+          launches.probe(exceeds(symbol, kLargestStatedBound)) != Answer::Unsatisfiable)
         continue;
+      if (launches.probe(exceeds(symbol, kLargestBoundedInput)) != Answer::Unsatisfiable) {
+        looselyBounded.insert(symbol);
+        continue;
+      }
       plan.inputs.bounded.insert(symbol);
       if (symbol.info().isSigned &&
           launches.probe(less(symbol, constant(symbol.width(), 0), true)) == Answer::Unsatisfiable)
@@ -177,20 +182,34 @@ private:
 
   void checkLimits(const ValueSearch &launch) {
     Certainty certainty(launch.values(), plan.inputs);
-    const auto isCertain = [&](const Term &fits) {
-      return launch.valueOf(fits) != 0 || !certainty.isMadeUp(fits) || launches.probe(fits) == Answer::Unsatisfiable;
+    // A size that is constant in one arm of a branch is certain, even where `fits` is just the branch's condition.
+    const auto isCertain = [&](const Term &fits, bool isSizeMadeUp) {
+      return launch.valueOf(fits) != 0 || !isSizeMadeUp || !certainty.isMadeUp(fits) ||
+             launches.probe(fits) == Answer::Unsatisfiable;
     };
     if (!plan.findings.empty() || isUnsure) return;
-    if (auto finding = limits.check(launch, isCertain(limits.fitsBlock), isCertain(limits.fitsGrid),
-                                    isCertain(limits.fitsBytes))) {
+    const bool areBytesMadeUp = certainty.isMadeUp(site.dynamicBytes) || certainty.isMadeUp(limits.allowedBytes);
+    if (auto finding = limits.check(launch, isCertain(limits.fitsBlock, certainty.isMadeUp(site.block)),
+                                    isCertain(limits.fitsGrid, certainty.isMadeUp(site.grid)),
+                                    isCertain(limits.fitsBytes, areBytesMadeUp))) {
       if (const std::string chosen = describeChoices(site, launch.values()); site.isVisible && !chosen.empty())
         finding->message += ", with " + chosen;
       plan.findings.push_back(std::move(*finding));
     }
   }
 
+  /// Whether a branch of the host picks the size that this limit is about.
+  bool isChosen(const Term &fits) const {
+    bool hasBranch = false;
+    const auto note = [&](const Term &part) { hasBranch |= part.op() == Op::Select; };
+    if (fits == limits.fitsBlock) forEachSubterm(site.block, note);
+    if (fits == limits.fitsGrid) forEachSubterm(site.grid, note);
+    if (fits == limits.fitsBytes) forEachSubterm({&site.dynamicBytes, 1}, note);
+    return hasBranch;
+  }
+
   /// A size that nothing bounds is taken to be one that CUDA accepts. One that is bounded must fit throughout, and for
-  /// one that is lost, fitting is a condition.
+  /// one that is lost or only loosely bounded, fitting is a condition.
   void searchPastLimits(const ValueSearch &usual) {
     for (const Term &fits : {limits.fitsBlock, limits.fitsBytes, limits.fitsGrid}) {
       const std::vector<Term> involved = symbolsOf(fits);
@@ -199,7 +218,10 @@ private:
         return one.width() == 1 || one.info().typical || plan.inputs.bounded.contains(one);
       };
       const bool hasLost = fits != limits.fitsGrid && std::ranges::any_of(involved, isLost);
-      if (!plan.findings.empty() || (!hasLost && std::ranges::none_of(involved, isStated))) continue;
+      const bool isLoose = std::ranges::any_of(involved, [&](const Term &one) { return looselyBounded.contains(one); });
+      if (!plan.findings.empty() ||
+          (!hasLost && !isLoose && !isChosen(fits) && std::ranges::none_of(involved, isStated)))
+        continue;
       ValueSearch past = launches;
       for (const Term &symbol : involved)
         if (const auto typical = symbol.info().typical) past.wish(equal(symbol, *typical));
@@ -208,7 +230,7 @@ private:
       for (const Term &symbol : involved)
         if (symbol.width() >= 32) past.wish(within(symbol, 1, kLargestBoundedInput));
       if (answer == Answer::Satisfiable) checkLimits(complete(std::move(past), kProblemSizes));
-      if (plan.findings.empty() && fits != limits.fitsGrid && (hasLost || answer == Answer::Undecided))
+      if (plan.findings.empty() && (isLoose || hasLost || (fits != limits.fitsGrid && answer == Answer::Undecided)))
         plan.assumptions.push_back(limits.describe(fits, usual));
     }
     if (limits.mayLackOptIn(usual))
@@ -231,6 +253,7 @@ private:
   const std::vector<Term> conditions;
   /// The symbols of the site's values, and the truth values that choose among them.
   std::vector<Term> symbols, choices;
+  TermSet looselyBounded;
   Solver solver{kEffortPerQuestion, kEffortPerSite};
   /// Requires just what every launch from the site meets.
   ValueSearch launches{solver};

@@ -66,7 +66,7 @@ private:
     answer = {.need = {.limit = task.arch.optInSharedBytes -
                                 std::min<uint64_t>(task.arch.optInSharedBytes, task.traits.staticSharedBytes)}};
     if (isObstructed(trace, proofContext)) return true;
-    confine(trace, task.excuses.inRange);
+    confine(trace, [&](const TraceEvent &check) { return task.excuses.keepsInRange(check, proofContext); });
     Proving proving{task.form, trace, proofContext, task.excuses};
     const bool isDone = conclude(proving);
     task.solver->spend(proving.footprints.evaluations() / kEvaluationsPerEffort);
@@ -204,7 +204,8 @@ private:
       return false;
     std::string extent;
     if (event.instruction->opcode == Opcode::CheckIndex) extent = fmt::format(", below {}", event.instruction->number);
-    task.excuses.inRange.insert(event.instruction->chain);
+    task.excuses.inRange.push_back({event.instruction->chain, extent.empty() ? 0 : event.instruction->number,
+                                    proofContext.isLoaded(event.subject)});
     task.conditions.push_back({Condition::Kind::Data, fmt::format("loaded data keeps the index on {} inside {}{}",
                                                                   lineOf(event), nameOf(event), extent)});
     return true;
@@ -243,12 +244,12 @@ private:
     return true;
   }
 
-  /// Takes the subscripts of the accesses with these chains, or of all if there is no set, to be in range.
-  static void confine(ThreadTrace &trace, const std::optional<std::set<uint32_t>> &chains) {
+  /// Takes the chosen subscripts to be in range.
+  static void confine(ThreadTrace &trace, const std::function<bool(const TraceEvent &)> &isChosen) {
     std::vector<const TraceEvent *> checks;
     for (TraceEvent &event : trace.events) {
       if (event.instruction->opcode == Opcode::CheckIndex) {
-        if (!chains || chains->contains(event.instruction->chain)) checks.push_back(&event);
+        if (isChosen(event)) checks.push_back(&event);
         continue;
       }
       for (const TraceEvent *check : std::exchange(checks, {}))
@@ -261,7 +262,7 @@ private:
 
   static bool racesOnlyOutsideDimensions(const Proving &proving) {
     ThreadTrace trace = proving.trace;
-    confine(trace, std::nullopt);
+    confine(trace, [](const TraceEvent &) { return true; });
     Proving within{proving.form, trace, proving.proofContext, proving.excuses};
     return !checkRaces(within);
   }

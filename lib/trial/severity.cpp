@@ -34,6 +34,10 @@ bool hasEnoughEvidence(const TrialFault &fault, const TrialRecord &witness, cons
   const TrialLaunch &launch = witness.trial.launch;
   // Conditions that were too hard to meet may be what rules this launch out; but no launch excuses a plain race.
   if (launch.isUnsure && !isRace(fault)) return false;
+  // Sizes that belong together, such as a width and its logarithm, may be what sends the threads of a store apart.
+  if (isRace(fault) && fault.access.op == fault.other.op &&
+      (fault.addressTaint() & witness.trial.madeUp() & kArgument) != 0)
+    return false;
   // A tile may be filled by exactly one block, of all that there are.
   if (launch.isBlockMadeUp && fault.is(rules::UninitializedRead) && !fault.isInevitable) return false;
   const bool isPlain = (isRace(fault) || fault.isInevitable) && (fault.addressTaint() & witness.trial.madeUp()) == 0 &&

@@ -145,3 +145,47 @@ def test_tile_of_one_slot_asks_for_one_warp(tilecheck):
     result = lint(tilecheck, "__shared__ int slot[1]; if (t % 32 == 0) slot[t / 32] = in[t];", "")
     result.assert_clean()
     assert "blockDim.x <= 32" in result.kernel["assumptions"]
+
+
+@pytest.mark.parametrize(
+    "sizes", ["1, n > 4096 ? 2048 : 256", "1, 256, n > 4096 ? 65536 : 1024", "dim3(1, n > 4096 ? 65536 : 1), 256"]
+)
+def test_launch_over_a_limit_in_one_arm_of_a_branch_is_an_error(tilecheck, sizes):
+    result = lint(tilecheck, "out[t] = in[t];", f"k<<<{sizes}>>>(in, out, n, m);")
+    assert alarms(result) == {("error", "launch-limit")}
+
+
+@pytest.mark.parametrize("sizes", ["1, 256, n * 4", "dim3(1, n), 256"])
+def test_loose_bound_that_admits_a_launch_over_a_limit_is_a_condition(tilecheck, sizes):
+    result = lint(tilecheck, "out[t] = in[t];", f"if (n > 0 && n <= 100000) k<<<{sizes}>>>(in, out, n, m);")
+    assert (alarms(result), result.kernel["verdict"]) == (set(), "conditional")
+
+
+@pytest.mark.parametrize(
+    ("launch", "verdict"),
+    [
+        ("if (n > 0 && n <= 1000) k<<<dim3(1, 100 * n), 1>>>();", "faulty"),
+        ("if (n > 0 && n <= 600) k<<<dim3(1, 100 * n), 1>>>();", "proved"),
+        ("k<<<dim3(1, n > 9 ? 70000 : 1), 1>>>();", "faulty"),
+    ],
+)
+def test_grid_of_a_kernel_with_nothing_else_to_check(tilecheck, launch, verdict):
+    source = tilecheck.write("k.cu", f"__global__ void k() {{}}\nvoid launch(int n) {{ {launch} }}\n")
+    assert tilecheck.check("lint", source).report["kernels"][0]["verdict"] == verdict
+
+
+def test_loaded_subscript_does_not_excuse_the_other(tilecheck):
+    body = """__shared__ int rows[16][64];
+  for (int i = t; i < 1024; i += 256) rows[i / 64][i % 64] = i;
+  __syncthreads();
+  out[t] = rows[in[t]][blockIdx.x];"""
+    verdicts = [
+        lint(tilecheck, body, f"k<<<{blocks}, 256>>>(in, out, n, m);").kernel["verdict"] for blocks in (64, 100)
+    ]
+    assert verdicts[0] == "conditional"
+    assert verdicts[1] in {"unknown", "faulty"}
+
+
+def test_sizes_that_belong_together_are_no_error(tilecheck):
+    body = "s[(t >> n) * m + (t & (m - 1))] = in[t]; __syncthreads(); out[t] = s[255 - t];"
+    assert lint(tilecheck, body).status == 0

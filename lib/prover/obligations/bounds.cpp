@@ -82,12 +82,21 @@ private:
 
 } // namespace
 
+bool Excuses::keepsInRange(const TraceEvent &event, ProofContext &proofContext) const {
+  const Instruction &instruction = *event.instruction;
+  return std::ranges::any_of(inRange, [&](const Index &index) {
+    return index.chain == instruction.chain &&
+           (instruction.opcode == Opcode::Access || index.extent == instruction.number) &&
+           index.isLoaded == proofContext.isLoaded(event.subject);
+  });
+}
+
 std::optional<OpenObligation> checkBounds(Proving &proving, DynamicNeed *need) {
   BoundsCheck bounds(proving, need);
   for (const TraceEvent &event : proving.trace.events) {
     const Opcode opcode = event.instruction->opcode;
     if (event.lookBack != 0 || (opcode != Opcode::Access && opcode != Opcode::CheckIndex)) continue;
-    if (proving.excuses.inRange.contains(event.instruction->chain)) continue;
+    if (proving.excuses.keepsInRange(event, proving.proofContext)) continue;
     if (std::optional<OpenObligation> unproved = bounds.check(event)) return unproved;
   }
   return std::nullopt;

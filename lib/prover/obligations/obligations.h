@@ -16,8 +16,20 @@ struct OpenObligation {
 
 /// What is left to conditions that are no truth values.
 struct Excuses {
-  /// By chain: the accesses that data is taken to keep in range, and the stores that it is taken to send apart.
-  std::set<uint32_t> inRange, distinct;
+  /// An index that data is taken to keep in range: by giving it, or else by deciding whether it is used.
+  struct Index {
+    uint32_t chain;
+    /// 0 for a whole access.
+    uint64_t extent;
+    bool isLoaded;
+  };
+
+  /// Whether an index or an access is one of those. Other subscripts at the same place are not.
+  bool keepsInRange(const TraceEvent &event, ProofContext &proofContext) const;
+
+  std::vector<Index> inRange;
+  /// By chain: the stores that data is taken to send apart.
+  std::set<uint32_t> distinct;
   /// The arrays that are taken to be aligned as their accesses need.
   std::set<size_t> aligned;
 };
