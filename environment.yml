@@ -29,6 +29,7 @@ dependencies:
   - cuda-cccl=13.0.85
   - cuda-cuobjdump=13.0.85
   - cuda-nvdisasm=13.0.85
+  - cuda-nvrtc-dev=13.0.88
   - cuda-nvtx-dev=13.0.85
   - cuda-profiler-api=13.0.85
   - libcurand-dev=10.4.0.35
@@ -39,3 +40,4 @@ dependencies:
   - libhwy=1.4.0
   - nlohmann_json=3.12.0
   - tomlplusplus=3.3.0
+  - xxhash=0.8.3

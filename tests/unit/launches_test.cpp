@@ -44,6 +44,7 @@ std::string spell(const LaunchSite &site, bool showsConditions) {
   }
   std::string rest;
   std::vector<std::string> conditions;
+  conditions.reserve(site.conditions.size());
   for (const Term &condition : site.conditions) conditions.push_back(spell(condition));
   if (showsConditions)
     rest += conditions.empty() ? " where true" : fmt::format(" where {}", fmt::join(conditions, ", "));
