@@ -113,6 +113,7 @@ TrialOutcome TrialRunner::run(const Trial &trial, const TrialSettings &settings)
   const Arguments arguments = pack(trial.launch);
   std::optional<ViewUsage> scratch = settings.isTentative ? std::optional(usage) : std::nullopt;
   ViewUsage &seen = scratch ? *scratch : usage;
+  const ViewUsage before = usage;
   TrialOutcome outcome;
   for (const uint64_t rank : trial.launch.blocks) {
     while (!runBlock(trial, settings, arguments, rank, seen, outcome)) {
@@ -120,6 +121,13 @@ TrialOutcome TrialRunner::run(const Trial &trial, const TrialSettings &settings)
     // Other blocks do just the same unless their index matters.
     if (settings.runsOneBlock || !outcome.stop.empty() || ((outcome.influence | outcome.branches) & kGrid) == 0) break;
   }
+  const auto missesWrites = [](const TrialFault &fault) {
+    return isStray(fault) || fault.is(rules::UninitializedRead);
+  };
+  if (!settings.isTentative && trial.launch.isBlockMadeUp && std::ranges::any_of(outcome.faults, missesWrites))
+    for (size_t one = 0; one < marked.views.size(); ++one)
+      for (size_t other = 0; other < marked.views.size(); ++other)
+        if (usage.areAliases(one, other) && !before.areAliases(one, other)) doubtfulAliases.emplace(one, other);
   if (firstUncovered(outcome.coverage, false)) outcome.influence |= outcome.branches;
   if (settings.isTentative)
     std::erase_if(outcome.faults, [&](const TrialFault &fault) { return isDeliberate(fault, seen); });
@@ -224,7 +232,8 @@ std::optional<uint32_t> TrialRunner::firstUncovered(const Coverage &coverage, bo
 }
 
 bool TrialRunner::areDeliberate(ViewId one, ViewId other) const {
-  return usage.areAliases(one, other) || movingViews.contains(one) || movingViews.contains(other);
+  return (usage.areAliases(one, other) && !doubtfulAliases.contains({one, other})) || movingViews.contains(one) ||
+         movingViews.contains(other);
 }
 
 bool TrialRunner::isDeliberate(const TrialFault &fault, const ViewUsage &seen) const {

@@ -100,6 +100,8 @@ private:
   std::map<uint32_t, bool> assertions;
   std::set<ViewId> movingViews;
   ViewUsage usage;
+  /// Those that showed under a guessed block that does not suit the kernel, so that no proof may rest on them.
+  std::set<std::pair<ViewId, ViewId>> doubtfulAliases;
   std::set<uint32_t> usefulCopies;
 };
 

@@ -189,3 +189,22 @@ def test_loaded_subscript_does_not_excuse_the_other(tilecheck):
 def test_sizes_that_belong_together_are_no_error(tilecheck):
     body = "s[(t >> n) * m + (t & (m - 1))] = in[t]; __syncthreads(); out[t] = s[255 - t];"
     assert lint(tilecheck, body).status == 0
+
+
+def test_views_that_alias_only_under_a_guessed_block_are_not_proved_apart(tilecheck):
+    source = """__global__ void k(unsigned *out) {
+  extern __shared__ unsigned pool[];
+  __shared__ unsigned tile[32];
+  const unsigned t = threadIdx.y * blockDim.x + threadIdx.x;
+  unsigned *first = pool, *second = first + 4;
+  first[t] = out[t];
+  __syncthreads();
+  second[t] = t;
+  __syncthreads();
+  tile[t] = first[t % 4 * 8 + t / 4] + second[t ^ 29];
+  __syncthreads();
+  out[t] = tile[31 - t];
+}
+"""
+    (kernel,) = tilecheck.check("lint", tilecheck.write("k.cu", source)).report["kernels"]
+    assert "view-overlap" not in kernel["provedRules"]
