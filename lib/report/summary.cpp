@@ -109,7 +109,7 @@ bool failedToBegin(const Report &report) {
 std::vector<std::string> noticesOf(const Report &report) {
   std::vector<std::string> notices = report.notices;
   const std::string_view global = "races on global memory are not checked";
-  if (std::ranges::find(notices, global) == notices.end()) notices.emplace_back(global);
+  if (!report.kernels.empty() && std::ranges::find(notices, global) == notices.end()) notices.emplace_back(global);
   return notices;
 }
 

@@ -7,8 +7,10 @@ tilecheck_library(check
     call_chains.cpp
     checked_launch.cpp
     checkers.cpp
+    dropped_loads.cpp
     fault.cpp
     hazard.cpp
+    launch_runs.cpp
     named_barriers.cpp
     names.cpp
     remote_accesses.cpp

@@ -1,13 +1,12 @@
 #include "tilecheck/check/checked_launch.h"
 
+#include "launch_runs.h"
 #include "tilecheck/check/stops.h"
 #include "tilecheck/core/names.h"
 #include "tracer.h"
 #include "traffic_report.h"
 
 #include <fmt/format.h>
-
-#include <deque>
 
 namespace tilecheck::check {
 namespace {
@@ -23,22 +22,6 @@ KernelLayout layoutOf(const exec::Launch &launch) {
     layout.entries.push_back(
         {symbol.name, "", symbol.offset, int64_t(symbol.isDynamic ? layout.dynamicBytes : symbol.bytes)});
   return layout;
-}
-
-/// What one thread would have found, had it run every cluster up to the one that stopped. How far other threads got
-/// after that is chance.
-std::vector<Fault> faultsOf(std::span<const std::unique_ptr<LaunchObserver>> observers,
-                            const std::optional<exec::Stop> &stop) {
-  std::vector<LaunchObserver::Found *> all;
-  for (const auto &observer : observers)
-    for (LaunchObserver::Found &found : observer->found)
-      if (!stop || found.clusterRank <= stop->clusterRank) all.push_back(&found);
-  std::ranges::stable_sort(all, {}, &LaunchObserver::Found::clusterRank);
-  std::vector<Fault> faults;
-  std::set<Hazard::Key> keys;
-  for (LaunchObserver::Found *found : all)
-    if (keys.insert(found->key).second) faults.push_back(std::move(found->fault));
-  return faults;
 }
 
 void reportStop(const exec::Stop &stop, Names names, Report &report) {
@@ -77,23 +60,14 @@ CheckedLaunch runChecked(const exec::Launch &launch, exec::GlobalMemory &memory,
       isTraceWanted ? Tracer::findObstacle(launch, options.trace) : std::nullopt;
   if (obstacle) checked.report.addNotice(fmt::format("'{}' was not traced: {}", kernel.name, *obstacle));
 
-  std::deque<Names> namesOfObservers;
-  std::vector<std::unique_ptr<LaunchObserver>> observers;
-  exec::Observer blind;
-  checked.outcome = exec::execute(launch, memory, [&]() -> exec::Observer & {
-    if (!options.enabled) return blind;
-    Names &own = namesOfObservers.emplace_back(names);
-    if (!isTraceWanted || obstacle) return *observers.emplace_back(std::make_unique<LaunchObserver>(own));
-    return *observers.emplace_back(std::make_unique<Tracer>(own, options.trace, checked.trace));
-  });
+  LaunchRuns::Result found =
+      LaunchRuns(launch, memory, names, isTraceWanted && !obstacle ? &options.trace : nullptr).check(options.enabled);
+  checked.outcome = std::move(found.outcome);
+  checked.trace = std::move(found.trace);
+  for (std::string &notice : found.notices) checked.report.addNotice(std::move(notice));
   const std::optional<exec::Stop> &stop = checked.outcome.stop;
-
-  std::vector<SiteTraffic> traffic(kernel.accessSites.size());
-  for (const auto &observer : observers)
-    for (size_t site = 0; site < traffic.size(); ++site) traffic[site].add(observer->banks.traffic()[site]);
-  std::vector<Fault> faults = faultsOf(observers, stop);
-  mergeCauses(faults);
-  for (Fault &fault : faults) checked.report.add(std::move(fault.finding));
+  mergeCauses(found.faults);
+  for (Fault &fault : found.faults) checked.report.add(std::move(fault.finding));
   LaunchResult result{.kernel = kernel.name,
                       .grid = launch.shape.grid,
                       .block = launch.shape.block,
@@ -102,7 +76,7 @@ CheckedLaunch runChecked(const exec::Launch &launch, exec::GlobalMemory &memory,
   if (stop)
     reportStop(*stop, names, checked.report);
   else
-    reportTraffic(traffic, names, result, checked.report);
+    reportTraffic(found.traffic, names, result, checked.report);
   checked.report.add(std::move(result));
   if (!checked.report.findings.empty()) checked.report.add(layoutOf(launch));
   return checked;

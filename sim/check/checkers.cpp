@@ -20,12 +20,7 @@ Checkers::Checkers(Names &names, TrialSetting trial)
       signals(std::make_unique<Signals>(names.kernel)),
       bounds(std::make_unique<BoundsChecker>(names, log)),
       races(std::make_unique<RaceDetector>(names.kernel, ordering, *signals,
-                                           [this](const Race &race) {
-                                             if (race.lacksOnlyFence) return log.add(unfencedRelaxation(race));
-                                             // A copy that starts too early has nothing in flight against it: what it
-                                             // lacks is a barrier.
-                                             log.add(race.earlier.isAsync ? asyncHazard(race) : missingBarrier(race));
-                                           })),
+                                           [this](const Race &race) { reportRace(race); })),
       hasVolatileSignals(signals->mayBeVolatile()) {}
 
 Checkers::~Checkers() = default;
@@ -34,7 +29,32 @@ void Checkers::add(std::unique_ptr<Checker> checker, Checker::Interests interest
   if (interests.accesses) accessWatchers.push_back(checker.get());
   if (interests.views) viewWatchers.push_back(checker.get());
   if (interests.loops) loopWatchers.push_back(checker.get());
+  if (interests.globalAccesses) globalWatchers.push_back(checker.get());
+  if (interests.ops) opWatchers.push_back(checker.get());
   checkers.push_back(std::move(checker));
+}
+
+void Checkers::addAgreement(const Hazard &hazard, Agreement agreement) {
+  if (trial.usage != nullptr) return;
+  if (agreement == Agreement::OnZeros)
+    log.add(hazard);
+  else
+    refuted.insert(hazard.key());
+}
+
+void Checkers::reportRace(const Race &race) {
+  if (race.agreement != Agreement::None) return addAgreement(storesOfZeros(race), race.agreement);
+  // A copy that starts too early has nothing in flight against it: what it lacks is a barrier.
+  const Hazard hazard = race.lacksOnlyFence    ? unfencedRelaxation(race)
+                        : race.earlier.isAsync ? asyncHazard(race)
+                                               : missingBarrier(race);
+  log.add(hazard);
+  if (!racingLoadFound) return;
+  const bool isLater = race.later.kind == exec::AccessKind::Read;
+  const ThreadOp &load = isLater ? race.later : race.earlier;
+  if (load.kind == exec::AccessKind::Read && !load.isAsync)
+    racingLoadFound({hazard.key(), cluster->rank(), load.op, load.thread,
+                     (isLater ? ordering.now() : race.earlierTime) - ordering.origin(), race.offset});
 }
 
 void Checkers::clusterStarted(exec::Cluster &started) {
@@ -43,6 +63,7 @@ void Checkers::clusterStarted(exec::Cluster &started) {
   // Which checkers a launch needs depends on its shape too.
   if (std::exchange(cluster, &started) == nullptr) addCheckersOfRules();
   log.lastBarrier.reset();
+  phasesRestOnSchedule = false;
   bounds->start();
   races->start(started, ordering.start(started));
   for (const auto &checker : checkers) checker->clusterStarted(started);
@@ -121,6 +142,7 @@ void Checkers::checkInBounds(const exec::WarpAccess &access) {
   if (access.isCollective) ordering.lanesMet(*access.warp, access.warp->live);
   if (const LaneMask unwritten = races->access(access)) [[unlikely]]
     markUnwritten(access, unwritten);
+  if (values.isFollowing() && access.op->role == exec::Role::Combine) values.matrixAccess(access);
   for (Checker *checker : accessWatchers) checker->sharedAccess(access);
   if (hasVolatileSignals) orderByVolatile(access);
   if (access.isCollective) ordering.lanesMet(*access.warp, access.warp->live);
@@ -136,14 +158,18 @@ void Checkers::orderByVolatile(const exec::WarpAccess &access) {
   });
 }
 
-void Checkers::wordAccessed(const exec::Warp &warp, unsigned lane, exec::SyncObject word, exec::WordOrder order) {
+void Checkers::wordAccessed(const exec::Op &op, const exec::Warp &warp, unsigned lane, exec::SyncObject word,
+                            exec::WordOrder order) {
   // Word i of cooperative groups' scratch memory is the barrier of all tiles of 2 << i warps, with a bit for each warp.
   // A tile waits for its own bits alone, so it meets another there only by chance.
   constexpr uint64_t kTileBarriers = 5;
   if (word.kind == exec::SyncObject::Kind::SharedWord && names.kernel.scratchBytes() != 0)
     if (const uint64_t index = (word.address - warp.block->sharedOrigin) / sizeof(uint32_t); index < kTileBarriers)
       word.address |= uint64_t{warp.indexInBlock / (2U << index)} << 32;
-  ordering.accessWord(warp, lane, word, order);
+  // What a checker learns from the read is part of what the write releases.
+  ordering.accessWord(warp, lane, word, {.reads = order.reads, .acquires = order.acquires});
+  for (const auto &checker : checkers) checker->wordAccessed(op, warp, lane, word, order);
+  ordering.accessWord(warp, lane, word, {.writes = order.writes, .releases = order.releases});
 }
 
 /// Padding lies just behind written data, and is part of a struct or comes again after the next row.
@@ -174,7 +200,7 @@ bool Checkers::mayBePadding(const exec::WarpAccess &access, unsigned lane, uint3
 void Checkers::markUnwritten(const exec::WarpAccess &access, LaneMask lanes) {
   const uint32_t step = races->granuleBytes();
   const exec::Role role = access.op->role;
-  const bool isFollowed = role == exec::Role::Load || role == exec::Role::Atomic || role == exec::Role::Exchange;
+  const bool isFollowed = role != exec::Role::Effect;
   if (isFollowed) values.trace(*cluster);
   forEachLane(lanes, [&](unsigned lane) {
     for (uint32_t byte = access.offsets[lane]; byte < access.offsets[lane] + access.bytes; byte += step) {
@@ -209,6 +235,30 @@ void Checkers::published(exec::SyncObject object) {
   ordering.publish(object);
 }
 
+void Checkers::acquired(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) {
+  for (const auto &checker : checkers) checker->acquired(warp, lanes, object);
+  ordering.acquire(warp, lanes, object);
+}
+
+void Checkers::arrivedRelaxed(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) {
+  for (const auto &checker : checkers) checker->arrivedRelaxed(warp, lanes, object);
+  ordering.arriveRelaxed(warp, lanes, object);
+}
+
+void Checkers::passedRelaxed(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) {
+  for (const auto &checker : checkers) checker->passedRelaxed(warp, lanes, object);
+  ordering.passRelaxed(warp, lanes, object);
+}
+
+void Checkers::fenced(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, exec::WordOrder order) {
+  for (const auto &checker : checkers) checker->fenced(op, warp, lanes, order);
+  ordering.fence(warp, lanes, order);
+}
+
+void Checkers::tensorMapAcquired(const exec::Warp &warp, LaneMask lanes) {
+  for (const auto &checker : checkers) checker->tensorMapAcquired(warp, lanes);
+}
+
 void Checkers::proxyFenced(const exec::Warp &warp, LaneMask lanes) {
   for (const auto &checker : checkers) checker->proxyFenced(warp, lanes);
 }
@@ -223,6 +273,8 @@ ThreadAccess Checkers::accessOf(const ThreadOp &thread, const Hazard &hazard) co
           .kind = thread.kind,
           .isAsync = thread.isAsync};
 }
+
+bool Checkers::hasExcusedStores() const { return races->hasExcusedStores; }
 
 int64_t Checkers::adviseOnLaunch(Fault &fault) const { return bounds->adviseOnLaunch(fault); }
 

@@ -6,6 +6,7 @@
 namespace tilecheck::check {
 
 Hazard missingBarrier(const Race &race);
+Hazard storesOfZeros(const Race &race);
 Hazard asyncHazard(const Race &race);
 Hazard unfencedRelaxation(const Race &race);
 Hazard unwrittenRead(const ThreadOp &load, uint32_t offset, uint32_t bytes);

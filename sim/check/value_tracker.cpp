@@ -1,5 +1,7 @@
 #include "tilecheck/check/value_tracker.h"
 
+#include "tilecheck/exec/fragments.h"
+
 #include <algorithm>
 
 namespace tilecheck::check {
@@ -59,6 +61,7 @@ void ValueTracker::trace(exec::Cluster &cluster) {
   origins.clear();
   originNumbers.clear();
   masks = {0};
+  landed.clear();
   guard = {};
 }
 
@@ -222,15 +225,69 @@ void ValueTracker::propagate(const Op &op, const Warp &warp, LaneMask lanes) {
 void ValueTracker::executed(const Op &op, const Warp &warp, LaneMask lanes) {
   if (op.role != Role::Shuffle && op.role != Role::Combine) return;
   Lanes<Label> result{};
-  // Nothing passes a Combine: a product of padded tiles has rows of rubbish that are never stored, and nothing tells
-  // which.
-  if (op.role == Role::Shuffle) {
+  if (op.role == Role::Shuffle)
     forEachLane(lanes, [&](unsigned lane) {
       result[lane] =
           merged(label(warp, op.input(), warp.shuffleSources[lane]), computed(label(warp, op.input(1), lane)));
     });
-  }
+  else
+    followProduct(op, warp);
+  // Nothing passes a vote or a reduction: lanes past the input often take part, and are masked out of the result.
   setOutputs(op, warp, lanes, result);
+  for (unsigned output = 0; output < landed.size(); ++output)
+    forEachLane(lanes, [&](unsigned lane) {
+      setLabel(warp, op.output(output), lane, merged(landed[output][lane], label(warp, op.output(output), lane)));
+    });
+  landed.clear();
+}
+
+/// An undefined factor spoils one row or one column. A product of padded tiles has such rows, and never stores them.
+void ValueTracker::followProduct(const Op &op, const Warp &warp) {
+  const std::optional<exec::Product> product = exec::productOf(op, warp);
+  if (!product) return;
+  landed.resize(op.outputCount);
+  const auto spoil = [&](exec::Fragment part, Label value) {
+    forEachLane(part.lanes,
+                [&](unsigned lane) { landed[part.operand][lane] = merged(landed[part.operand][lane], value); });
+  };
+  for (unsigned at = 0; at < product->a.size() + product->b.size(); ++at) {
+    const bool isOfA = at < product->a.size();
+    const unsigned index = isOfA ? at : at - product->a.size();
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      if (const Label value = label(warp, (isOfA ? product->a : product->b)[index], lane); !value.isEmpty())
+        for (const exec::Fragment part : isOfA ? product->sumsOfA(index, lane) : product->sumsOfB(index, lane))
+          spoil(part, computed(value));
+  }
+  for (unsigned output = 0; output < op.outputCount && !product->c.empty(); ++output) {
+    const Lanes<Label> &addends = labels(warp, product->c[output * product->c.size() / op.outputCount]);
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) spoil({output, 1U << lane}, computed(addends[lane]));
+  }
+}
+
+void ValueTracker::matrixAccess(const exec::WarpAccess &access) {
+  const Op &op = *access.op;
+  const bool stores = access.kind == exec::AccessKind::Write;
+  const auto holdsLabel = [&](const Operand &input) {
+    return !std::ranges::all_of(labels(*access.warp, input), &Label::isEmpty);
+  };
+  if (stores && std::ranges::none_of(op.inputs(), holdsLabel)) return;
+  forEachLane(access.lanes, [&](unsigned lane) {
+    for (unsigned byte = 0; byte < access.bytes; ++byte) {
+      Label &inMemory = shared[access.offsets[lane] + byte];
+      if (!stores && inMemory.isEmpty()) continue;
+      for (const exec::Fragment part : exec::fragmentsOf(access, lane, byte)) {
+        if (stores) {
+          inMemory = label(*access.warp, op.input(part.operand), firstLane(part.lanes));
+          inMemory.definedBits = 0;
+          continue;
+        }
+        landed.resize(op.outputCount);
+        Label value = access.isCollective ? inMemory : computed(inMemory);
+        value.definedBits = 0;
+        forEachLane(part.lanes, [&](unsigned holder) { landed[part.operand][holder] = value; });
+      }
+    }
+  });
 }
 
 /// Asynchronous and collective accesses, whose data does not pass through one lane's registers.
@@ -254,6 +311,9 @@ void ValueTracker::addressed(const Op &op, const Warp &warp, LaneMask lanes, ptx
   if (op.inputCount == 0) return;
   const bool movesRegisters =
       op.role == Role::Load || op.role == Role::Store || op.role == Role::Atomic || op.role == Role::Exchange;
+  if (op.role == Role::Combine && op.outputCount == 0 && space == ptx::Space::Global)
+    for (const Operand &input : op.inputs())
+      forEachLane(lanes, [&](unsigned lane) { use(label(warp, input, lane), op, warp, lane); });
   if (!movesRegisters) return;
   const unsigned elements = op.role == Role::Load    ? op.outputCount
                             : op.role == Role::Store ? op.inputCount - 1

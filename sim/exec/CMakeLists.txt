@@ -12,6 +12,7 @@ tilecheck_library(exec
     decode/registers.cpp
     decode/shared_symbols.cpp
     decode/shortcuts.cpp
+    decode/value_flow.cpp
     instructions/arithmetic.cpp
     instructions/async_copy.cpp
     instructions/atomic.cpp
@@ -27,6 +28,7 @@ tilecheck_library(exec
     instructions/device_printf.cpp
     instructions/distributed.cpp
     instructions/floating.cpp
+    instructions/fragments.cpp
     instructions/half.cpp
     instructions/indivisible.cpp
     instructions/integer.cpp

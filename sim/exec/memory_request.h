@@ -38,6 +38,11 @@ void locateSharedAddresses(MemoryRequest &request, LaneMask lanes);
 /// Tells the observer of a traced cluster where each lane points: at `origin` plus its offset.
 void traceAddresses(const MemoryRequest &request, uint64_t origin);
 
+/// The kernel's arguments have global addresses here, but are no memory that threads share.
+inline void reportGlobalAccess(const WarpAccess &access, const Region &region, uint64_t origin) {
+  if (region.address != kArgumentWindow) access.warp->cluster->observer.globalAccess(access, {region, origin});
+}
+
 /// A shared address names the thread's own block, unless the byte from this bit up is one more than a block's rank.
 inline constexpr unsigned kClusterRankShift = 24;
 

@@ -44,4 +44,6 @@ def test_signal_with_fences_is_silent(tilecheck, command, name):
 @pytest.mark.parametrize("missing", [{"fence": ""}, {"wait": ""}], ids=["fence", "wait"])
 @pytest.mark.parametrize("name", PATTERNS)
 def test_signal_that_lacks_a_part_is_a_race(tilecheck, name, missing):
-    assert {alarm["rule"] for alarm in check(tilecheck, "sim", name, **missing).alarms} == {"missing-barrier"}
+    rules = {alarm["rule"] for alarm in check(tilecheck, "sim", name, **missing).alarms}
+    # Without the wait, all threads may store the result.
+    assert rules - {"global-race"} == {"missing-barrier"}

@@ -122,7 +122,9 @@ TEST_CASE("any warp's wait ends the reads of its warpgroup's wgmma, and orders n
   CHECK(run(product + wait + kSync + kWrite, kWarpgroup).alarms() == "async-hazard");
   CHECK(run(product + commit + wait + kWrite, {.block = {256}}).alarms() == "async-hazard");
   CHECK(run("@%p0 " + kWrite + product, kWarpgroup).alarms() == "async-hazard");
-  CHECK(run("@%p1 st.shared.u32 [%s+512], 1;" + product + commit + wait + "ld.shared.u32 %r0, [%s+512];", kWarpgroup)
+  CHECK(run("@%p1 st.shared.u32 [%s+512], 1;" + product + commit + wait +
+                "ld.shared.u32 %r0, [%s+512]; st.global.u32 [%out], %r0;",
+            kWarpgroup)
             .alarms() == "missing-barrier");
   CHECK(run(product + commit + wait).alarms() == "divergent-barrier");
 }

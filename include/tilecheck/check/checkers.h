@@ -8,17 +8,20 @@
 namespace tilecheck::check {
 
 class BoundsChecker;
+class GlobalHistory;
 class RaceDetector;
 class Signals;
 
-/// The checker of one rule. It is told of clusters, barriers, arrivals, Converge ops and proxy fences before the
-/// ordering is, and of what it asks for here.
+/// The checker of one rule. It is told of clusters, barriers, arrivals, waits, Converge ops and fences before the
+/// ordering is, of atomics that may order, and of what it asks for here.
 class Checker : public exec::Observer {
 public:
   /// Each costs speed.
   struct Interests {
     /// `sharedAccess` for the lanes that are in bounds, `tracedAccess`, and `reached` for a loop's branch back.
     bool accesses = false, views = false, loops = false;
+    /// `globalAccess`; and `reached` and `executed` for every op of a traced cluster.
+    bool globalAccesses = false, ops = false;
   };
 
   virtual void tracedAccess(const TracedAccess &) {}
@@ -30,6 +33,16 @@ struct TrialSetting {
   ViewUsage *usage = nullptr;
   /// The ops follow the source one by one, and all are traced: no loop is unrolled, and no barrier copied.
   bool followsSource = false;
+};
+
+/// One thread's load that takes part in a race. It is no fault if the value is dropped.
+struct RacingLoad {
+  Hazard::Key hazard;
+  uint64_t clusterRank = 0;
+  /// `time` counts from Ordering::origin().
+  uint32_t op = 0, thread = 0, time = 0;
+  /// One of its bytes: a global address, or an offset into the cluster's shared memory.
+  uint64_t byte = 0;
 };
 
 /// Every check of `run` and of a trial, as one observer. A subclass may watch more; it must pass each call on.
@@ -47,41 +60,46 @@ public:
   void clusterStarted(exec::Cluster &started) override;
   void clusterFinished(const exec::Cluster &finished) override;
   void sharedAccess(const exec::WarpAccess &access) override;
+  void globalAccess(const exec::WarpAccess &access, const exec::GlobalWindow &window) override {
+    for (Checker *checker : globalWatchers) checker->globalAccess(access, window);
+  }
   void barrierReleased(const exec::Barrier &barrier) override;
   void warpSynchronized(const exec::Warp &warp, LaneMask lanes) override { ordering.lanesMet(warp, lanes); }
   void converged(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, const Lanes<LaneMask> &masks) override;
   void released(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) override;
   void published(exec::SyncObject object) override;
-  void acquired(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) override {
-    ordering.acquire(warp, lanes, object);
-  }
-  void arrivedRelaxed(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) override {
-    ordering.arriveRelaxed(warp, lanes, object);
-  }
-  void passedRelaxed(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) override {
-    ordering.passRelaxed(warp, lanes, object);
-  }
+  void acquired(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) override;
+  void arrivedRelaxed(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) override;
+  void passedRelaxed(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) override;
   void proxyFenced(const exec::Warp &warp, LaneMask lanes) override;
-  void wordAccessed(const exec::Warp &warp, unsigned lane, exec::SyncObject word, exec::WordOrder order) override;
-  void fenced(const exec::Warp &warp, LaneMask lanes, exec::WordOrder order) override {
-    ordering.fence(warp, lanes, order);
-  }
+  void tensorMapAcquired(const exec::Warp &warp, LaneMask lanes) override;
+  void wordAccessed(const exec::Op &op, const exec::Warp &warp, unsigned lane, exec::SyncObject word,
+                    exec::WordOrder order) override;
+  void fenced(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, exec::WordOrder order) override;
   void copiesHandedOver(const exec::Warp &warp, LaneMask lanes, uint32_t mbarrier) override {
     ordering.handOverCopies(warp, lanes, mbarrier);
   }
   void handedCopiesAwaited(const exec::Warp &warp, LaneMask lanes) override { ordering.awaitHandedCopies(warp, lanes); }
   void reached(const exec::Op &op, const exec::Warp &warp, LaneMask present, LaneMask enabled) override {
     if (values.isFollowing()) values.reached(op, warp, present, enabled);
+    for (Checker *checker : opWatchers) checker->reached(op, warp, present, enabled);
     if (op.loopCost != 0)
       for (Checker *checker : loopWatchers) checker->reached(op, warp, present, enabled);
   }
   void executed(const exec::Op &op, const exec::Warp &warp, LaneMask lanes) override {
     if (values.isFollowing()) values.executed(op, warp, lanes);
+    for (Checker *checker : opWatchers) checker->executed(op, warp, lanes);
   }
   void addressed(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, ptx::Space space,
                  const Lanes<uint64_t> &addresses, unsigned bytes) override {
     if (values.isFollowing()) values.addressed(op, warp, lanes, space, addresses, bytes);
   }
+
+  /// Logs the hazard of two stores of one value, or refutes it. A trial makes up its zeros, and tries other data.
+  void addAgreement(const Hazard &hazard, Agreement agreement);
+
+  /// Whether unordered stores to the running cluster's shared memory were no race because their values were equal.
+  bool hasExcusedStores() const;
 
   /// A thread of a hazard of the running cluster, with no view and no taint.
   ThreadAccess accessOf(const ThreadOp &thread, const Hazard &hazard) const;
@@ -96,6 +114,16 @@ public:
   Ordering ordering;
   ValueTracker values;
   BankCounter banks;
+  const std::unique_ptr<Signals> signals;
+  /// Set these before the first cluster starts. Without a history, races on global memory are not looked for.
+  GlobalHistory *globalHistory = nullptr;
+  /// Told of each, also where the log has its hazard already.
+  std::function<void(const RacingLoad &)> racingLoadFound;
+  /// The hazards of stores that agree on zeros which are none, as those stores agree on other data too.
+  std::set<Hazard::Key> refuted;
+  /// Once a cluster has finished: whether another schedule could put one of its waits, arrivals or copies into another
+  /// phase of an mbarrier or a named barrier.
+  bool phasesRestOnSchedule = false;
 
 protected:
   /// With the op's symbol as the view of each lane.
@@ -108,6 +136,7 @@ protected:
 
 private:
   void addCheckersOfRules();
+  void reportRace(const Race &race);
   [[gnu::noinline]] void checkUnusual(const exec::WarpAccess &access);
   void checkOrder(const exec::WarpAccess &access, LaneMask faulty);
   void checkInBounds(const exec::WarpAccess &access);
@@ -115,11 +144,10 @@ private:
   void markUnwritten(const exec::WarpAccess &access, LaneMask lanes);
   bool mayBePadding(const exec::WarpAccess &access, unsigned lane, uint32_t byte) const;
 
-  std::unique_ptr<Signals> signals;
   std::unique_ptr<BoundsChecker> bounds;
   std::unique_ptr<RaceDetector> races;
   std::vector<std::unique_ptr<Checker>> checkers;
-  std::vector<Checker *> accessWatchers, viewWatchers, loopWatchers;
+  std::vector<Checker *> accessWatchers, viewWatchers, loopWatchers, globalWatchers, opWatchers;
   bool hasVolatileSignals = false;
   /// Every access must take the slow way: for a watcher, for volatile signals or for scratch memory.
   bool hasRareChecks = false;

@@ -46,6 +46,8 @@ public:
   void addressed(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, ptx::Space space,
                  const Lanes<uint64_t> &addresses, unsigned bytes);
   void sharedAccess(const exec::WarpAccess &access);
+  /// For a request of a tensor-core instruction, once its unwritten bytes are marked.
+  void matrixAccess(const exec::WarpAccess &access);
 
 private:
   struct WarpLabels {
@@ -71,6 +73,7 @@ private:
   const Lanes<Label> &labels(const exec::Warp &warp, const exec::Operand &operand) const;
   void setOutputs(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, const Lanes<Label> &values);
   void propagate(const exec::Op &op, const exec::Warp &warp, LaneMask lanes);
+  void followProduct(const exec::Op &op, const exec::Warp &warp);
   void branch(const exec::Op &op, const exec::Warp &warp, LaneMask present);
   bool decidesAnEffect(const exec::Op &branchOp) const;
   void accessElement(const exec::Op &op, const exec::Warp &warp, unsigned lane, ptx::Space space, uint64_t address,
@@ -85,6 +88,8 @@ private:
   std::vector<Hazard> origins;
   std::unordered_map<uint64_t, uint16_t> originNumbers;
   std::vector<uint64_t> masks;
+  /// For each output of the tensor-core instruction that runs, what it has from memory; empty for nothing.
+  std::vector<Lanes<Label>> landed;
   /// The guard of the op that was reached last.
   exec::Operand guard;
 };

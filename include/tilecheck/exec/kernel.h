@@ -43,6 +43,10 @@ struct OpInfo {
   std::optional<uint32_t> requestBytes;
   /// For a branch: the op at which the lanes that part here meet again; UINT32_MAX if they may never.
   uint32_t join = 0;
+  /// Whether some op reads one of its outputs.
+  bool isResultRead = false;
+  /// For a store: whether the value comes from data that each thread, or each block, loads from a place of its own.
+  bool storesInputOfThread = false, storesInputOfBlock = false;
 };
 
 /// A kernel, decoded together with every function that it may call. Immutable, so threads can share it.
@@ -69,6 +73,8 @@ struct Kernel {
   uint32_t sharedBase = 0;
   /// The bytes of the narrowest access that may reach shared memory.
   uint32_t narrowestAccess = 16;
+  /// The same for the stores and atomics that may reach global memory.
+  uint32_t narrowestGlobalWrite = 16;
   uint32_t maxThreads = kMaxBlockThreads;
   std::optional<Dim3> requiredBlock, requiredCluster;
   std::optional<uint32_t> maxClusterBlocks;
@@ -93,6 +99,8 @@ struct Kernel {
   bool needsClearRegisters = false;
   /// Without a fence, relaxed atomics order nothing.
   bool hasFence = false;
+  /// It calls the device's `malloc` or `free`.
+  bool usesHeap = false;
   struct alignas(64) Slot {
     Lanes<uint32_t> words;
   };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tilecheck/core/banks.h"
+#include "tilecheck/exec/memory.h"
 #include "tilecheck/exec/op.h"
 #include "tilecheck/ptx/module.h"
 
@@ -20,7 +21,7 @@ enum class Timing : uint8_t {
   Signalled, ///< At some time from now until the current phase of WarpAccess::mbarrier completes.
 };
 
-/// One warp's request to shared memory.
+/// One warp's request to shared memory, or to a GlobalWindow.
 struct WarpAccess {
   enum class Pattern : uint8_t {
     Scattered,
@@ -58,6 +59,15 @@ struct WarpAccess {
   uint32_t mbarrier = 0;
   /// For an Immediate write: `bytes` bytes for each lane, one lane after another, which are not in memory yet.
   const std::byte *values = nullptr;
+};
+
+/// Where the offsets of a request to global memory count from.
+struct GlobalWindow {
+  /// The region that holds all of the request.
+  const Region &region;
+  uint64_t origin = 0;
+
+  std::byte *dataAt(uint64_t address) const { return region.data + (address - region.address); }
 };
 
 /// What the lane's latest Issued write will put at that offset, up to the end of its piece; null if none is under way.
@@ -107,6 +117,8 @@ public:
 
   /// Before the access takes effect.
   virtual void sharedAccess(const WarpAccess &) {}
+  /// The same, and after `addressed`. Copies count as Immediate here, and a bulk transfer is one lane of any width.
+  virtual void globalAccess(const WarpAccess &, const GlobalWindow &) {}
 
   virtual void barrierReleased(const Barrier &) {}
   /// __syncwarp.
@@ -123,9 +135,11 @@ public:
   virtual void passedRelaxed(const Warp &, LaneMask, SyncObject) {}
   /// `fence.proxy.async`, for shared memory.
   virtual void proxyFenced(const Warp &, LaneMask) {}
-  /// One lane's atomic access, where it or a fence may order other accesses. After `sharedAccess`.
-  virtual void wordAccessed(const Warp &, unsigned /*lane*/, SyncObject, WordOrder) {}
-  virtual void fenced(const Warp &, LaneMask, WordOrder) {}
+  /// `fence.proxy.tensormap` with `.acquire`.
+  virtual void tensorMapAcquired(const Warp &, LaneMask) {}
+  /// One lane's atomic access, where it or a fence may order other accesses. After the access.
+  virtual void wordAccessed(const Op &, const Warp &, unsigned /*lane*/, SyncObject, WordOrder) {}
+  virtual void fenced(const Op &, const Warp &, LaneMask, WordOrder) {}
   /// The current phase of the mbarrier at that offset now covers all that the lanes have Issued, also what they have
   /// handed to another before. After the `sharedAccess` of each such write.
   virtual void copiesHandedOver(const Warp &, LaneMask, uint32_t /*mbarrier*/) {}

@@ -58,6 +58,9 @@ enum class Role : uint8_t {
   Effect,      ///< The inputs decide something that lies outside the registers.
 };
 
+/// The threads for which an access is atomic, or for which a fence or an arrival orders memory.
+enum class Scope : uint8_t { None, Block, Cluster, Device };
+
 /// A decoded instruction, or a part of one.
 struct Op {
   Handler run = nullptr;
@@ -79,6 +82,8 @@ struct Op {
   Role role = Role::Compute;
   /// Of the address, for an op that touches memory.
   ptx::Space space = ptx::Space::Generic;
+  Scope scope = Scope::None;
+  bool isVolatile = false;
   /// A `tc.mark` or `tc.copy`, whose id is `variant`.
   bool isMarker = false;
   /// How much of its time slice a warp spends on taking this branch backwards.

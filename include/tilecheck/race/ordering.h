@@ -40,6 +40,8 @@ public:
   }
   /// Adds to `clock` all that `lanes` have done or know of.
   void addPast(Clock &clock, const exec::Warp &warp, LaneMask lanes);
+  /// The same, less their own accesses since they last met; and time stands still.
+  void addKnown(Clock &clock, const exec::Warp &warp, LaneMask lanes) const;
   bool holds(const Clock &clock, Agent agent, uint32_t stamp) const {
     const size_t entry = agent < kFirstCopyEngine ? agent : threadCount + agent - kFirstCopyEngine;
     return entry < clock.size() && stamp < clock[entry];

@@ -1,7 +1,12 @@
 tilecheck_library(race
   SOURCES
+    global_detector.cpp
+    global_screen.cpp
+    grid_ordering.cpp
+    launch_footprint.cpp
     ordering.cpp
     race_detector.cpp
+    release_graph.cpp
     signals.cpp
     stamps.cpp
     visitor_table.cpp

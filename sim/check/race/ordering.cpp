@@ -78,15 +78,19 @@ void Ordering::learn(std::vector<Knowledge> &groups, LaneMask lanes, const Clock
   if (lanes != 0) groups.push_back({lanes, clock});
 }
 
-void Ordering::addPast(Clock &clock, const exec::Warp &warp, LaneMask lanes) {
-  tick();
-  hasClocks = true;
+void Ordering::addKnown(Clock &clock, const exec::Warp &warp, LaneMask lanes) const {
   const WarpState &state = warps[warp.index];
   raise(clock, state.block * blockThreads, blockThreads, blocks[state.block].met);
   raise(clock, warp.thread(0), kWarpSize, state.met);
   join(clock, blocks[state.block].known);
   for (const Knowledge &group : state.known)
     if ((group.lanes & lanes) != 0) join(clock, group.clock);
+}
+
+void Ordering::addPast(Clock &clock, const exec::Warp &warp, LaneMask lanes) {
+  tick();
+  hasClocks = true;
+  addKnown(clock, warp, lanes);
   forEachLane(lanes, [&](unsigned lane) { clock[warp.thread(lane)] = time; });
 }
 

@@ -47,6 +47,7 @@ RaceDetector::RaceDetector(const exec::Kernel &kernel, Ordering &ordering, Signa
 
 void RaceDetector::start(const exec::Cluster &started, bool timeRestarted) {
   cluster = &started;
+  hasExcusedStores = false;
   const size_t bytes = started.allBlocks().size() * started.sharedStride(), granules = bytes >> shift;
   regionShift = std::bit_width((std::max<size_t>(bytes, 64) - 1) / 64);
   // The stamps of asynchronous accesses do not age.
@@ -185,9 +186,9 @@ void RaceDetector::checkAgainstVisitors(const WarpAccess &access, unsigned lane,
     for (LaneMask lanes = visit.lanes; lanes != 0; lanes &= lanes - 1) {
       const uint32_t other = visit.warp * kWarpSize + firstLane(lanes);
       if (visit.time == kInFlight || !ordering.precedes(other, visit.time & ~kSignalled, thread))
-        return report(access, lane, granule,
-                      {kernel.accessSites[visit.site], threadBehind(other), visit.kind, isAsyncSite[visit.site]}, other,
-                      visit.time);
+        report(access, lane, granule,
+               {kernel.accessSites[visit.site], threadBehind(other), visit.kind, isAsyncSite[visit.site]}, other,
+               visit.time);
     }
   });
 }
@@ -314,6 +315,20 @@ bool RaceDetector::repeatsLastWrite(const WarpAccess &access, unsigned lane, uin
          (!followsLastWrite(granule, thread) || followsRepeatedWrite(granule, thread));
 }
 
+void RaceDetector::reportAgreement(const WarpAccess &access, unsigned lane, uint32_t granule) {
+  const Author author(writes.authors[granule]);
+  const ThreadOp event = threadOpOf(access, lane),
+                 other{kernel.accessSites[author.site()], author.agent(), AccessKind::Write};
+  if (!kernel.info[event.op].storesInputOfThread || !kernel.info[other.op].storesInputOfThread ||
+      followsLastWrite(granule, event.thread))
+    return;
+  raceFound({.later = event,
+             .earlier = other,
+             .byte = (granule << shift) % cluster->sharedStride(),
+             .bytes = access.bytes,
+             .agreement = agreementOf(access, lane)});
+}
+
 /// The same for a copy that is being issued: at one instruction, threads may copy the same data to one place.
 bool RaceDetector::repeatsLastCopy(const WarpAccess &access, unsigned lane, uint32_t granule) const {
   const uint32_t thread = threadOf(access, lane), offset = granule << shift;
@@ -331,8 +346,10 @@ void RaceDetector::writeContested(const WarpAccess &access, unsigned lane, uint3
   const uint32_t thread = threadOf(access, lane), time = writes.times[granule];
   if (access.timing == Timing::Issued ? repeatsLastCopy(access, lane, granule)
                                       : repeatsLastWrite(access, lane, granule)) {
+    hasExcusedStores = true;
     // A copy in flight becomes a visitor when it completes.
     if (time == kInFlight) return;
+    if (access.timing == Timing::Immediate) reportAgreement(access, lane, granule);
     const Author author(writes.authors[granule]);
     visitors.add(granule, {time, 1U << author.agent() % kWarpSize, author.site(), author.agent() / kWarpSize,
                            AccessKind::Write});
@@ -400,7 +417,8 @@ void RaceDetector::report(const WarpAccess &access, unsigned lane, uint32_t gran
   if (const Regions regions = regionsOf(access); (logged & regions) != 0) emptyLog(regions);
   if (isSignalling(event, other, granule) || seedsUpdate(event, other) || seedsUpdate(other, event)) return;
   raceFound({event, other, (granule << shift) % cluster->sharedStride(), access.bytes,
-             stamp != kInFlight && ordering.lacksOnlyFence(agent, stamp & ~kSignalled, event.thread)});
+             stamp != kInFlight && ordering.lacksOnlyFence(agent, stamp & ~kSignalled, event.thread), stamp,
+             granule << shift});
 }
 
 } // namespace tilecheck::check

@@ -38,6 +38,9 @@ public:
     writes.times[offset >> shift] = std::max(writes.times[offset >> shift], ordering.origin());
   }
 
+  /// Whether two unordered writes of this cluster were no race because their values were equal.
+  bool hasExcusedStores = false;
+
 private:
   /// Bit i stands for the i-th 64th of shared memory.
   using Regions = uint64_t;
@@ -91,6 +94,7 @@ private:
   [[gnu::noinline]] void write(const exec::WarpAccess &access, Regions regions);
   [[gnu::noinline]] void writeContested(const exec::WarpAccess &access, unsigned lane, uint32_t granule);
   bool repeatsLastWrite(const exec::WarpAccess &access, unsigned lane, uint32_t granule) const;
+  void reportAgreement(const exec::WarpAccess &access, unsigned lane, uint32_t granule);
   bool repeatsLastCopy(const exec::WarpAccess &access, unsigned lane, uint32_t granule) const;
   [[gnu::noinline]] void complete(const exec::WarpAccess &access);
   bool followsLastWrite(uint32_t granule, uint32_t thread) const;

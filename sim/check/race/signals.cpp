@@ -28,14 +28,22 @@ private:
   std::set<uint32_t> offsets;
 };
 
+bool isCompareAndSwap(const exec::Kernel &kernel, const Op &op) {
+  return op.role == Role::Atomic && kernel.info[kernel.indexOf(op)].mnemonic.find(".cas") != std::string::npos;
+}
+
 } // namespace
+
+Signals::Signals(const exec::Kernel &kernel)
+    : kernel(kernel),
+      hasCompareAndSwap(std::ranges::any_of(kernel.ops, [&](const Op &op) { return isCompareAndSwap(kernel, op); })) {}
 
 bool Signals::mayBeVolatile() {
   return kernel.hasFence && std::ranges::any_of(kernel.accessSites, [&](uint32_t op) { return isVolatile(op); }) &&
          std::ranges::any_of(kernel.accessSites, [&](uint32_t op) { return isWait(op); });
 }
 
-bool Signals::isVolatile(uint32_t op) const { return kernel.info[op].mnemonic.find(".volatile") != std::string::npos; }
+bool Signals::isVolatile(uint32_t op) const { return kernel.ops[op].isVolatile; }
 
 bool Signals::isStrongRead(uint32_t op) const {
   const Role role = kernel.ops[op].role;
@@ -96,8 +104,8 @@ bool Signals::seedsCompareAndSwap(uint32_t load) {
   results.addOutputs(kernel.ops[load]);
   for (uint32_t at = load + 1; at < kernel.ops.size() && !results.isEmpty() && !entry->second; ++at) {
     const Op &op = kernel.ops[at];
-    entry->second = op.role == Role::Atomic && kernel.info[at].mnemonic.find(".cas") != std::string::npos &&
-                    results.holds(op.input(1)) && !results.holds(op.input()) && isRetried(at);
+    entry->second =
+        isCompareAndSwap(kernel, op) && results.holds(op.input(1)) && !results.holds(op.input()) && isRetried(at);
     results.pass(op);
   }
   return entry->second;

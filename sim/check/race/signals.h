@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tilecheck/exec/kernel.h"
+#include "tilecheck/exec/observer.h"
 
 #include <map>
 
@@ -12,7 +13,7 @@ namespace tilecheck::check {
 /// those count that wait for a word, or that store to a word which another thread waits for.
 class Signals {
 public:
-  explicit Signals(const exec::Kernel &kernel) : kernel(kernel) {}
+  explicit Signals(const exec::Kernel &kernel);
 
   /// Whether volatile accesses may order anything, together with the kernel's fences.
   bool mayBeVolatile();
@@ -23,6 +24,15 @@ public:
   bool decides(uint32_t read, uint32_t later);
   /// Whether a load gives the expected value to a compare-and-swap that a loop repeats until it succeeds.
   bool seedsCompareAndSwap(uint32_t load);
+  /// What a request to global memory counts as. A volatile store is a relaxed atomic one, and so is a volatile load
+  /// that waits, or a plain one that only seeds a compare-and-swap.
+  exec::AccessKind globalKindOf(const exec::WarpAccess &access) {
+    const exec::Op &op = *access.op;
+    if (access.kind == exec::AccessKind::Write && op.isVolatile) return exec::AccessKind::Atomic;
+    if (access.kind != exec::AccessKind::Read || !(op.isVolatile || hasCompareAndSwap)) return access.kind;
+    const uint32_t index = kernel.indexOf(op);
+    return (op.isVolatile && isWait(index)) || seedsCompareAndSwap(index) ? exec::AccessKind::AtomicRead : access.kind;
+  }
 
 private:
   /// The ops from `first` up to `end`.
@@ -38,6 +48,7 @@ private:
   const std::vector<uint32_t> &opsGuardedBy(uint32_t read);
 
   const exec::Kernel &kernel;
+  const bool hasCompareAndSwap;
   /// For each op, once one has been asked about.
   std::vector<bool> waits;
   std::map<uint32_t, std::vector<uint32_t>> guardedOps;

@@ -17,8 +17,9 @@ const Rule MissingBarrier{
             "tile[threadIdx.x] = in[threadIdx.x];\n"
             "__syncthreads();\n"
             "out[threadIdx.x] = tile[63 - threadIdx.x];",
-    .limits = "Races on global memory are not checked. Two atomics do not race, nor do writes of one value, nor "
-              "does the first read of a compare-and-swap loop.",
+    .limits =
+        "Two atomics do not race, nor do writes of one value, nor does the first read of a compare-and-swap loop, "
+        "nor a load whose value is dropped. Writes that agree only on zeros from the input are a warning.",
 };
 
 } // namespace tilecheck::rules
@@ -72,6 +73,11 @@ void describeRace(Fault &fault, const Hazard &hazard, const Names &names) {
   describeSides(fault, names);
 }
 
+void describeZeros(Fault &fault, const Hazard &hazard, const Names &names) {
+  describeRace(fault, hazard, names);
+  fault.finding.message += "; they agree only because their input is zero";
+}
+
 } // namespace
 
 void describeSides(Fault &fault, const Names &names) {
@@ -87,5 +93,11 @@ void watchMeetings(Checkers &checkers) {
 }
 
 Hazard missingBarrier(const Race &race) { return hazardOf(race, rules::MissingBarrier, describeRace); }
+
+Hazard storesOfZeros(const Race &race) {
+  Hazard hazard = hazardOf(race, rules::MissingBarrier, describeZeros);
+  hazard.severity = Severity::Warning;
+  return hazard;
+}
 
 } // namespace tilecheck::check

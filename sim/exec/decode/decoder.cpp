@@ -309,6 +309,9 @@ DraftOp &Decoder::emitAccess(Handler handler, Role role, const Address &address,
   draft.info.symbol = address.symbol;
   draft.touchesShared = address.space == ptx::Space::Shared || address.space == ptx::Space::Generic;
   if (draft.touchesShared) kernel.narrowestAccess = std::min(kernel.narrowestAccess, bytes);
+  if ((address.space == ptx::Space::Global || address.space == ptx::Space::Generic) && role != Role::Load &&
+      role != Role::Effect)
+    kernel.narrowestGlobalWrite = std::min(kernel.narrowestGlobalWrite, bytes);
   return draft;
 }
 

@@ -72,6 +72,9 @@ void layOut(DraftFunction &function, const Operand &alwaysTrue);
 /// Sets OpInfo::symbol.
 void traceSharedSymbols(DraftFunction &function);
 
+/// Sets OpInfo::isResultRead, and what it says of a store's value.
+void traceValues(DraftFunction &function);
+
 /// Sets OpInfo::requestBytes.
 void findMergedAccesses(DraftFunction &function, const Kernel &kernel);
 

@@ -52,6 +52,7 @@ void KernelBuilder::build() {
     DraftFunction draft = FunctionBuilder(*this, *function).build();
     layOut(draft, alwaysTrue());
     traceSharedSymbols(draft);
+    traceValues(draft);
     findMergedAccesses(draft, kernel);
     takeShortcuts(draft);
     allocateRegisters(draft, kernel);

@@ -151,6 +151,7 @@ Handler chooseHandler(Decoder &decoder, Operation operation, const ptx::Type &ty
 
 void decodeAtomic(Decoder &decoder) {
   const bool returnsOld = decoder.instruction.opcode == "atom";
+  const Scope scope = takeScope(decoder, Scope::Device);
   WordOrder order = takeMemoryOrder(decoder).value_or(WordOrder{});
   order.reads = order.writes = true;
   const ptx::Space space = decoder.takeSpace();
@@ -181,6 +182,7 @@ void decodeAtomic(Decoder &decoder) {
   DraftOp &draft = decoder.emitAccess(handler, operation == Exchange ? Role::Exchange : Role::Atomic, address,
                                       type.bytes() * length, std::move(olds), std::move(values));
   draft.op.variant = std::bit_cast<uint32_t>(order);
+  draft.op.scope = scope;
   draft.polls = usesOld;
   // ptxas makes ATOMS.POPC.INC of adding 1 for no result: lanes at one address then go together, as a store's do.
   const bool counts = operation == Add && type.bits == 32 && type.kind != ptx::Type::Kind::Float && !draft.polls &&

@@ -78,14 +78,18 @@ void decodeBulk(Decoder &decoder) {
 
 void fenceProxies(const Op &, Warp &warp, LaneMask lanes) { warp.cluster->observer.proxyFenced(warp, lanes); }
 
-void fenceInitialization(const Op &, Warp &warp, LaneMask lanes) {
-  warp.cluster->observer.fenced(warp, lanes, {.releases = true});
+void acquireTensorMap(const Op &, Warp &warp, LaneMask lanes) { warp.cluster->observer.tensorMapAcquired(warp, lanes); }
+
+void fenceInitialization(const Op &op, Warp &warp, LaneMask lanes) {
+  warp.cluster->observer.fenced(op, warp, lanes, {.releases = true});
 }
 
 /// All proxies see one memory here, so a fence between them only tells the observer.
 void decodeProxyFence(Decoder &decoder) {
   if (decoder.has("mbarrier_init"))
-    decoder.emit(fenceInitialization, {}, {}, Role::Effect);
+    decoder.emit(fenceInitialization, {}, {}, Role::Effect).op.scope = Scope::Cluster;
+  else if (decoder.has("tensormap::generic") && decoder.has("acquire"))
+    decoder.emit(acquireTensorMap, {}, {}, Role::Effect);
   else if ((decoder.has("async") || decoder.has("async::generic")) && !decoder.has("global"))
     decoder.emit(fenceProxies, {}, {}, Role::Effect);
   takeMemoryOrder(decoder);

@@ -57,16 +57,25 @@ void writePieces(const Transfer &transfer, const Pieces &pieces, std::span<const
   signal.complete(from.size());
 }
 
-/// Calls `visit(memory, bytes before, bytes)` for each region that the range crosses.
+/// Calls `visit(memory, bytes before, bytes)` for each region that the range crosses. `values` are those of a write.
 template <class Visit>
-void forEachRegion(const Transfer &transfer, std::string_view verb, uint64_t address, size_t bytes, Visit visit) {
+void forEachRegion(const Transfer &transfer, AccessKind kind, uint64_t address, size_t bytes, const std::byte *values,
+                   Visit visit) {
   Cluster &cluster = *transfer.warp.cluster;
+  const std::string_view verb = kind == AccessKind::Read ? "reads" : "writes";
+  MemoryRequest request = requestFor(transfer, kind, Timing::Immediate);
+  request.pattern = WarpAccess::Pattern::Broadcast;
+  request.lanes = 1;
+  request.offsets[0] = 0;
   for (size_t done = 0; done < bytes;) {
     const Region *region = cluster.findRegion(transfer.op, address + done);
     if (region == nullptr || !region->holds(address + done, 1))
       cluster.stop(Stop::Cause::InvalidAddress, transfer.op, transfer.warp, transfer.lane,
                    fmt::format("{} {} bytes at {}", verb, bytes - done, cluster.memory.describe(address + done)));
     const size_t skipped = address + done - region->address, count = std::min(bytes - done, region->bytes - skipped);
+    request.bytes = count;
+    request.values = kind == AccessKind::Write ? values + done : nullptr;
+    reportGlobalAccess(request, *region, address + done);
     visit(region->data + skipped, done, count);
     done += count;
   }
@@ -85,12 +94,12 @@ void Transfer::requireAligned(std::string_view action, uint64_t value, unsigned 
 }
 
 void Transfer::readGlobal(uint64_t address, std::span<std::byte> to) const {
-  forEachRegion(*this, "reads", address, to.size(),
+  forEachRegion(*this, AccessKind::Read, address, to.size(), nullptr,
                 [&](const std::byte *memory, size_t done, size_t bytes) { std::memcpy(&to[done], memory, bytes); });
 }
 
 void Transfer::writeGlobal(uint64_t address, std::span<const std::byte> from, Reduction reduction) const {
-  forEachRegion(*this, "writes", address, from.size(),
+  forEachRegion(*this, reduction.accessKind(), address, from.size(), from.data(),
                 [&](std::byte *memory, size_t done, size_t bytes) { reduction.apply(memory, &from[done], bytes); });
 }
 

@@ -73,6 +73,7 @@ void makeOrdered(DraftOp &draft, const Shape &shape, WordOrder order) {
 
 void decodeLoad(Decoder &decoder) {
   const bool isVolatile = decoder.takeOneOf({"volatile", "cv"}).has_value();
+  const Scope scope = takeScope(decoder, isVolatile ? Scope::Device : Scope::None);
   const std::optional<WordOrder> order = takeMemoryOrder(decoder);
   const ptx::Space space = decoder.takeSpace();
   const Shape shape = takeShape(decoder, space);
@@ -88,6 +89,8 @@ void decodeLoad(Decoder &decoder) {
   }
   DraftOp &load = decoder.emitAccess(loadHandler(shape.elementBytes(), shape.isSigned(), shape.count, address.space),
                                      Role::Load, address, shape.bytes(), results, {});
+  load.op.scope = scope;
+  load.op.isVolatile = isVolatile;
   load.polls = isVolatile || order;
   load.plainBytes = load.polls ? 0 : shape.bytes();
   if (order) makeOrdered(load, shape, *order);
@@ -95,6 +98,7 @@ void decodeLoad(Decoder &decoder) {
 
 void decodeStore(Decoder &decoder) {
   const bool isVolatile = decoder.take("volatile");
+  const Scope scope = takeScope(decoder, isVolatile ? Scope::Device : Scope::None);
   const std::optional<WordOrder> order = takeMemoryOrder(decoder);
   const ptx::Space space = decoder.takeSpace();
   const Shape shape = takeShape(decoder, space);
@@ -103,6 +107,8 @@ void decodeStore(Decoder &decoder) {
   takeCacheHints(decoder);
   DraftOp &store = decoder.emitAccess(storeHandler(shape.elementBytes(), shape.count, address.space), Role::Store,
                                       address, shape.bytes(), {}, values);
+  store.op.scope = scope;
+  store.op.isVolatile = isVolatile;
   store.plainBytes = isVolatile || order ? 0 : shape.bytes();
   if (order) makeOrdered(store, shape, *order);
 }

@@ -74,6 +74,14 @@ void decodeMatrixMove(Decoder &decoder) {
 
 } // namespace
 
+std::vector<Fragment> matrixMoveFragments(const WarpAccess &access, unsigned lane, unsigned byte) {
+  const Op &op = *access.op;
+  if (op.run != loadMatrices && op.run != storeMatrices) return {};
+  const unsigned row = lane % kSide, column = byte / sizeof(uint16_t);
+  const unsigned holder = op.variant != 0 ? column * 4 + row / 2 : row * 4 + column / 2;
+  return {{lane / kSide + unsigned(op.run == storeMatrices), 1U << holder}};
+}
+
 InstructionFamily matrixMoveInstructions() {
   static constexpr InstructionEntry kEntries[] = {{"ldmatrix", decodeMatrixMove}, {"stmatrix", decodeMatrixMove}};
   return kEntries;

@@ -184,8 +184,13 @@ void readPendingCount(const Op &op, Warp &warp, LaneMask lanes) {
 
 DraftOp &emitOnBarrier(Decoder &decoder, Handler handler, size_t operand, std::vector<Operand> outputs,
                        std::vector<Operand> values) {
+  const Scope scope = takeScope(decoder, Scope::Block);
+  takeMemoryOrder(decoder);
   const Address address = decoder.address(decoder.operand(operand), decoder.takeSpace());
-  return decoder.emitAccess(handler, Role::Effect, address, sizeof(State), std::move(outputs), std::move(values));
+  DraftOp &draft =
+      decoder.emitAccess(handler, Role::Effect, address, sizeof(State), std::move(outputs), std::move(values));
+  draft.op.scope = scope;
+  return draft;
 }
 
 void decodeArrival(Decoder &decoder, bool drops, bool isRelaxed) {
@@ -210,7 +215,6 @@ void decodeMbarrier(Decoder &decoder) {
                                                    "test_wait", "try_wait", "pending_count"}));
   decoder.requireOneOf({"b64"});
   const bool isRelaxed = decoder.has("relaxed");
-  takeMemoryOrder(decoder);
   switch (action) {
   case Init: emitOnBarrier(decoder, initialize, 0, {}, {decoder.source<uint32_t>(1)}); break;
   case Inval: emitOnBarrier(decoder, initialize, 0, {}, {}); break;

@@ -9,19 +9,28 @@ namespace {
 
 void fence(const Op &op, Warp &warp, LaneMask lanes) {
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  warp.cluster->observer.fenced(warp, lanes, std::bit_cast<WordOrder>(op.variant));
+  warp.cluster->observer.fenced(op, warp, lanes, std::bit_cast<WordOrder>(op.variant));
 }
 
 void decodeFence(Decoder &decoder) {
   decoder.ignore({"sc", "gl", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
+  const Scope scope = takeScope(decoder, Scope::Device);
   const WordOrder order = takeMemoryOrder(decoder).value_or(WordOrder{.acquires = true, .releases = true});
   decoder.kernel.hasFence = true;
-  decoder.emit(fence, {}, {}, Role::Effect).op.variant = std::bit_cast<uint32_t>(order);
+  Op &op = decoder.emit(fence, {}, {}, Role::Effect).op;
+  op.variant = std::bit_cast<uint32_t>(order);
+  op.scope = scope;
 }
 
 bool ordersThreads(const Decoder &decoder) { return !decoder.has("proxy") && !decoder.has("mbarrier_init"); }
 
 } // namespace
+
+Scope takeScope(Decoder &decoder, Scope otherwise) {
+  constexpr Scope kScopes[] = {Scope::Block, Scope::Cluster, Scope::Device, Scope::Device};
+  const std::optional<unsigned> named = decoder.takeOneOf({"cta", "cluster", "gpu", "sys"});
+  return named ? kScopes[*named] : otherwise;
+}
 
 std::optional<WordOrder> takeMemoryOrder(Decoder &decoder) {
   decoder.ignore({"weak", "mmio", "cta", "cluster", "gpu", "sys"});
@@ -46,7 +55,7 @@ void reportWordAccess(const MemoryRequest &request, unsigned lane) {
   const SyncObject word = request.space == ptx::Space::Shared
                               ? SyncObject{SyncObject::Kind::SharedWord, request.offsets[lane]}
                               : SyncObject{SyncObject::Kind::GlobalWord, reinterpret_cast<uintptr_t>(request.at(lane))};
-  cluster.observer.wordAccessed(*request.warp, lane, word, order);
+  cluster.observer.wordAccessed(*request.op, *request.warp, lane, word, order);
 }
 
 InstructionFamily fenceInstructions() {

@@ -5,7 +5,10 @@
 
 namespace tilecheck::exec {
 
-/// Takes `.relaxed`, `.acquire`, `.release` or `.acq_rel`, with the scope. Nothing if the instruction has none of them.
+/// Takes `.cta`, `.cluster`, `.gpu` or `.sys`. There is one device, so the last two are alike.
+Scope takeScope(Decoder &decoder, Scope otherwise);
+
+/// Takes `.relaxed`, `.acquire`, `.release` or `.acq_rel`, and any scope. Nothing if the instruction has none of them.
 std::optional<WordOrder> takeMemoryOrder(Decoder &decoder);
 
 /// Takes the cache operators and eviction hints, and the cache policy that is then the last operand.

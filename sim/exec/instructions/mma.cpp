@@ -157,6 +157,17 @@ void decodeMovmatrix(Decoder &decoder) {
 
 } // namespace
 
+std::optional<Product> warpProductOf(const Op &op) {
+  if (op.run != multiplyNarrow && op.run != multiplyDoubles) return {};
+  const auto form = std::bit_cast<ProductForm>(op.immediate);
+  std::optional<Product> product = productOf(form);
+  if (!product) return {};
+  product->a = op.inputs().first(form.aRegisters());
+  product->b = op.inputs().subspan(form.aRegisters(), form.bRegisters());
+  product->c = op.inputs().subspan(form.aRegisters() + form.bRegisters(), form.sumRegisters(form.c));
+  return product;
+}
+
 MatrixShape takeShape(Decoder &decoder) {
   for (const std::string &modifier : decoder.instruction.modifiers)
     if (const std::optional<MatrixShape> shape = parseShape(modifier); shape && decoder.take(modifier)) return *shape;

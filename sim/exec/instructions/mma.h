@@ -2,6 +2,7 @@
 #pragma once
 
 #include "decode/decoder.h"
+#include "tilecheck/exec/fragments.h"
 #include "vector/products.h"
 
 namespace tilecheck::exec {
@@ -24,6 +25,16 @@ ProductForm takeProductForm(Decoder &decoder, MatrixShape shape, MatrixElement d
 /// Emits the product of the operands `d, a, b, c`. If `writtenRegisters` is not 0, `a` and `b` repeat their registers
 /// until they have that many.
 void emitProduct(Decoder &decoder, const ProductForm &form, unsigned writtenRegisters = 0);
+
+/// The parts of `productOf` and `fragmentsOf`. Each gives nothing for the ops of another family.
+std::optional<Product> warpProductOf(const Op &op);
+std::optional<Product> warpgroupProductOf(const Op &op, const Warp &warp);
+std::vector<Fragment> matrixMoveFragments(const WarpAccess &access, unsigned lane, unsigned byte);
+std::vector<Fragment> wmmaFragments(const WarpAccess &access, unsigned lane, unsigned byte);
+std::vector<Fragment> wgmmaFragments(const WarpAccess &access, unsigned lane, unsigned byte);
+
+/// Without its operands; nothing for a product of integers.
+std::optional<Product> productOf(const ProductForm &form);
 
 /// Makes `draft` wait for every lane of the warp.
 void gatherWarp(Decoder &decoder, DraftOp &draft);

@@ -104,6 +104,7 @@ std::optional<Operand> emitSystemCall(Decoder &decoder, const std::string &name,
     decoder.fail(fmt::format("'{}' takes {} arguments", name, function->parameters.size()));
   for (size_t at = 0; at < arguments.size(); ++at)
     arguments[at] = decoder.resized(arguments[at], function->parameters[at]);
+  decoder.kernel.usesHeap |= function->run != print && function->run != failAssertion;
   std::vector<Operand> outputs;
   if (function->result) outputs.push_back(decoder.temporary(*function->result));
   decoder.emit(function->run, outputs, std::move(arguments), Role::Effect);

@@ -70,18 +70,22 @@ struct Sources {
   bool hasDescriptorOfA = false, transposesA = false, transposesB = false, unused = false;
 };
 
+/// Eight pieces in a row are one core matrix, which the banks serve in one phase.
+unsigned rowOf(unsigned piece) { return piece / 16 * 8 + piece % 8; }
+unsigned halfOf(unsigned piece) { return piece / 8 % 2; }
+
+uint32_t addressOfPiece(const Descriptor &matrix, bool isTransposed, unsigned firstRow, unsigned piece) {
+  return isTransposed ? matrix.pieceOfRows(firstRow / 8 + piece / 16, piece % 16)
+                      : matrix.pieceOfRow(firstRow + rowOf(piece), halfOf(piece));
+}
+
 /// Reads `rows` rows from `firstRow`, and puts each word where `place(row, word)` says.
 template <class Place>
 void readMatrix(MemoryRequest &request, const Operand &descriptor, bool isTransposed, unsigned firstRow, unsigned rows,
                 Place place) {
   const Descriptor matrix(request.warp->read<uint64_t>(descriptor, *request.issuer));
-  // Eight pieces in a row are one core matrix, which the banks serve in one phase.
-  const auto rowOf = [](unsigned at) { return at / 16 * 8 + at % 8; };
-  const auto halfOf = [](unsigned at) { return at / 8 % 2; };
   std::array<uint32_t, size_t{2} * kMaxProductColumns> pieces;
-  for (unsigned at = 0; at < 2 * rows; ++at)
-    pieces[at] = isTransposed ? matrix.pieceOfRows(firstRow / 8 + at / 16, at % 16)
-                              : matrix.pieceOfRow(firstRow + rowOf(at), halfOf(at));
+  for (unsigned at = 0; at < 2 * rows; ++at) pieces[at] = addressOfPiece(matrix, isTransposed, firstRow, at);
   locatePieces(request, std::span(pieces).first(2 * rows), [&](unsigned at, const std::byte *memory) {
     if (isTransposed)
       for (unsigned row = 0; row < 8; ++row)
@@ -244,6 +248,39 @@ void decodeElect(Decoder &decoder) {
 }
 
 } // namespace
+
+std::optional<Product> warpgroupProductOf(const Op &op, const Warp &warp) {
+  if (op.run != issueProduct) return {};
+  const auto form = std::bit_cast<ProductForm>(op.immediate);
+  std::optional<Product> product = productOf(form);
+  if (!product) return {};
+  if (!std::bit_cast<Sources>(op.variant).hasDescriptorOfA) product->a = op.inputs().subspan(3, form.aRegisters());
+  if (warp.read<bool>(op.input(1), firstLane(warp.live))) product->c = op.outputs();
+  return product;
+}
+
+std::vector<Fragment> wgmmaFragments(const WarpAccess &access, unsigned lane, unsigned byte) {
+  const Op &op = *access.op;
+  const Warp &warp = *access.warp;
+  const std::optional<Product> product = warpgroupProductOf(op, warp);
+  if (!product) return {};
+  const auto sources = std::bit_cast<Sources>(op.variant);
+  const uint32_t address = access.offsets[lane] - warp.block->sharedOrigin + warp.cluster->kernel.sharedBase;
+  const auto findRow = [&](const Operand &descriptor, bool isTransposed, unsigned firstRow,
+                           unsigned rows) -> std::optional<unsigned> {
+    const Descriptor matrix(warp.read<uint64_t>(descriptor, *access.issuer));
+    for (unsigned piece = lane; piece < 2 * rows; piece += kWarpSize)
+      if (addressOfPiece(matrix, isTransposed, firstRow, piece) == address)
+        return isTransposed ? piece / 16 * 8 + byte / 2 : rowOf(piece);
+    return {};
+  };
+  if (sources.hasDescriptorOfA)
+    if (const auto row =
+            findRow(op.input(3), sources.transposesA, warp.indexInBlock % kGroupWarps * kWarpRows, kWarpRows))
+      return product->sumsOfRow(*row);
+  const auto column = findRow(op.input(2), sources.transposesB, 0, product->columnBlocks * 8);
+  return column ? product->sumsOfColumn(*column) : std::vector<Fragment>();
+}
 
 InstructionFamily wgmmaInstructions() {
   static constexpr InstructionEntry kEntries[] = {

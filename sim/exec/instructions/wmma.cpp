@@ -1,4 +1,5 @@
 // `wmma`. The manual leaves a fragment's layout open; ours is that of ProductForm.
+#include "instructions/distributed.h"
 #include "instructions/mma.h"
 #include "instructions/table.h"
 #include "memory_request.h"
@@ -194,6 +195,25 @@ void decodeWmma(Decoder &decoder) {
 }
 
 } // namespace
+
+std::vector<Fragment> wmmaFragments(const WarpAccess &access, unsigned lane, unsigned byte) {
+  const Op &op = *access.op;
+  if (op.run != moveFragment<true> && op.run != moveFragment<false>) return {};
+  const Warp &warp = *access.warp;
+  const FragmentForm form = formOf(op);
+  const int64_t stride = form.strideBytes(warp.read<int32_t>(op.input(1), lane));
+  const uint32_t first =
+      addressInBlock(warp.readBits(op.input(), lane) + op.immediate) - warp.cluster->kernel.sharedBase;
+  const unsigned perShare = form.accessesPerShare();
+  for (unsigned index = 0; index < form.blocks() * perShare; ++index) {
+    if (first + form.accessOffset(index / perShare, index % perShare, stride) !=
+        access.offsets[lane] % warp.cluster->sharedStride())
+      continue;
+    const unsigned holder = form.swapsLanes() ? (lane % 4 * 2 + byte / 2) * 4 + lane / 8 : lane;
+    return {{(index * form.accessBytes() + byte) / form.registerBytes() + (op.outputCount == 0 ? 2 : 0), 1U << holder}};
+  }
+  return {};
+}
 
 InstructionFamily wmmaInstructions() {
   static constexpr InstructionEntry kEntries[] = {{"wmma", decodeWmma}};

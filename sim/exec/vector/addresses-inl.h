@@ -137,6 +137,7 @@ template <ptx::Space Space, uint32_t Bytes> HWY_INLINE bool locateUsual(MemoryRe
       return false;
     request.base = base;
     if (request.pattern == WarpAccess::Pattern::Contiguous) prefetch(request, cluster);
+    reportGlobalAccess(request, *region, origin);
   }
   return true;
 }

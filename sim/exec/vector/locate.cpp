@@ -116,6 +116,7 @@ HWY_INLINE LaneMask locateGlobal(MemoryRequest &request, LaneMask pending, const
   if (cluster.isTraced()) [[unlikely]]
     traceAddresses(request, origin);
   if (request.pattern == WarpAccess::Pattern::Contiguous) prefetch(request, cluster);
+  reportGlobalAccess(request, *region, origin);
   return pending & ~request.lanes;
 }
 

@@ -1,0 +1,149 @@
+#include "dropped_loads.h"
+
+namespace tilecheck::check {
+namespace {
+
+using exec::Op, exec::Operand, exec::Role, exec::Warp;
+
+/// Of each hazard. Later loads are taken to fare as these do.
+constexpr uint32_t kMaxLoads = 1 << 16;
+
+} // namespace
+
+/// A value is used once it leaves the registers, or decides an address or a branch.
+class DroppedLoads::Follower final : public Checker {
+public:
+  Follower(DroppedLoads &owner, const Ordering &ordering) : owner(owner), ordering(ordering) {}
+
+  void clusterStarted(exec::Cluster &cluster) override {
+    loads.clear();
+    unmet.clear();
+    if (const auto found = owner.loadsOfCluster.find(cluster.rank()); found != owner.loadsOfCluster.end())
+      std::ranges::copy_if(found->second, std::back_inserter(loads),
+                           [&](const Load &load) { return (load.mark & owner.used) == 0; });
+    if (loads.empty()) return;
+    unmet.assign(loads.size(), true);
+    cluster.startTracing();
+    registers.assign(cluster.allWarps().size() * owner.kernel.registerSlots, {});
+    loaded = {};
+  }
+
+  /// A load that did not come again was not followed.
+  void clusterFinished(const exec::Cluster &) override {
+    for (size_t at = 0; at < loads.size(); ++at) use(unmet[at] ? loads[at].mark : 0);
+  }
+
+  void sharedAccess(const exec::WarpAccess &access) override { meet(access, 0); }
+  void globalAccess(const exec::WarpAccess &access, const exec::GlobalWindow &window) override {
+    meet(access, window.origin);
+  }
+
+  void reached(const Op &op, const Warp &warp, LaneMask present, LaneMask enabled) override {
+    if (loads.empty()) return;
+    use(across(marksOf(op.guard, warp), present));
+    const bool hasEffect = op.outputCount == 0 || op.role == Role::Effect || op.flow == exec::Flow::Barrier;
+    const bool isAccess = op.role == Role::Load || op.role == Role::Atomic || op.role == Role::Exchange;
+    if (enabled == 0 || op.role == Role::Shuffle) return;
+    Lanes<Marks> result{};
+    for (const Operand &input : op.inputs())
+      forEachLane(enabled, [&](unsigned lane) { result[lane] |= marksOf(input, warp)[lane]; });
+    if (hasEffect || isAccess) use(across(result, enabled));
+    if (op.role == Role::Combine) result.fill(across(result, enabled));
+    forEachLane(enabled, [&](unsigned lane) { drop(op, warp, lane, result[lane]); });
+    set(op, warp, enabled, result);
+  }
+
+  void executed(const Op &op, const Warp &warp, LaneMask lanes) override {
+    if (loads.empty()) return;
+    if (op.role == Role::Shuffle) {
+      Lanes<Marks> result{};
+      forEachLane(lanes, [&](unsigned lane) {
+        result[lane] = marksOf(op.input(), warp)[warp.shuffleSources[lane]] | marksOf(op.input(1), warp)[lane];
+      });
+      set(op, warp, lanes, result);
+    } else if (const Marks any = across(loaded, kAllLanes)) {
+      // What one lane of a collective load reads may end up in any.
+      if (op.role != Role::Load) loaded.fill(any);
+      set(op, warp, lanes, std::exchange(loaded, {}));
+    }
+  }
+
+private:
+  static Marks across(const Lanes<Marks> &marks, LaneMask lanes) {
+    Marks all = 0;
+    forEachLane(lanes, [&](unsigned lane) { all |= marks[lane]; });
+    return all;
+  }
+  size_t indexOf(const Operand &operand, const Warp &warp) const {
+    return warp.index * owner.kernel.registerSlots + operand.offset / exec::kSlotBytes;
+  }
+  const Lanes<Marks> &marksOf(const Operand &operand, const Warp &warp) const {
+    static constexpr Lanes<Marks> kNone{};
+    return operand.isRegister() ? registers[indexOf(operand, warp)] : kNone;
+  }
+  void set(const Op &op, const Warp &warp, LaneMask lanes, const Lanes<Marks> &marks) {
+    for (const Operand &output : op.outputs())
+      forEachLane(lanes, [&](unsigned lane) { registers[indexOf(output, warp)][lane] = marks[lane]; });
+  }
+  void use(Marks marks) {
+    if (marks != 0) owner.used |= marks;
+  }
+
+  /// For the ops whose result may not depend on all their inputs.
+  void drop(const Op &op, const Warp &warp, unsigned lane, Marks &result) const {
+    const auto input = [&](unsigned index) { return marksOf(op.input(index), warp)[lane]; };
+    if (op.role == Role::Select) result = input(warp.read<bool>(op.input(2), lane) ? 0 : 1) | input(2);
+    if (op.role != Role::Conjunction && op.role != Role::Disjunction) return;
+    for (unsigned side = 0; side < 2; ++side)
+      if (input(side) == 0 && warp.read<bool>(op.input(side), lane) == (op.role == Role::Disjunction)) result = 0;
+  }
+
+  void meet(const exec::WarpAccess &access, uint64_t origin) {
+    if (loads.empty() || access.kind != exec::AccessKind::Read) return;
+    forEachLane(access.lanes, [&](unsigned lane) {
+      Load first{owner.kernel.indexOf(*access.op), threadOf(access, lane), ordering.now() - ordering.origin(),
+                 origin + access.offsets[lane]};
+      Load end = first;
+      end.byte += access.bytes;
+      for (auto load = std::ranges::lower_bound(loads, first); load != loads.end() && *load < end; ++load) {
+        loaded[lane] |= load->mark;
+        unmet[load - loads.begin()] = false;
+      }
+    });
+  }
+
+  DroppedLoads &owner;
+  const Ordering &ordering;
+  /// Those of the running cluster, in order.
+  std::vector<Load> loads;
+  std::vector<bool> unmet;
+  std::vector<Lanes<Marks>> registers;
+  /// What the op that runs has read.
+  Lanes<Marks> loaded{};
+};
+
+void DroppedLoads::add(const RacingLoad &load) {
+  // No compiler adds a volatile load, or leaves one of its own that nothing reads.
+  if (kernel.ops[load.op].isVolatile || !kernel.info[load.op].isResultRead) return;
+  const std::lock_guard lock(mutex);
+  Suspect &suspect = suspects.try_emplace(load.hazard, Marks{1} << suspects.size() % 64).first->second;
+  if (suspect.loads < kMaxLoads)
+    suspect.loads += uint32_t(
+        loadsOfCluster[load.clusterRank].insert({load.op, load.thread, load.time, load.byte, suspect.mark}).second);
+}
+
+bool DroppedLoads::isWorthFollowing() const { return !suspects.empty(); }
+
+void DroppedLoads::follow(Checkers &checkers) {
+  checkers.add(std::make_unique<Follower>(*this, checkers.ordering),
+               {.accesses = true, .globalAccesses = true, .ops = true});
+}
+
+std::set<Hazard::Key> DroppedLoads::harmlessHazards() const {
+  std::set<Hazard::Key> harmless;
+  for (const auto &[hazard, suspect] : suspects)
+    if ((suspect.mark & used) == 0) harmless.insert(hazard);
+  return harmless;
+}
+
+} // namespace tilecheck::check

@@ -1,0 +1,127 @@
+#include "launch_runs.h"
+
+#include "global_screen.h"
+#include "tilecheck/race/global_history.h"
+#include "tracer.h"
+
+#include <fmt/format.h>
+
+#include <deque>
+
+namespace tilecheck::check {
+namespace {
+
+using Observers = std::vector<std::unique_ptr<LaunchObserver>>;
+
+class ScreenChecker final : public Checker {
+public:
+  ScreenChecker(LaunchFootprint &footprint, Checkers &checkers)
+      : screen(footprint, checkers.ordering, *checkers.signals) {}
+
+  void globalAccess(const exec::WarpAccess &access, const exec::GlobalWindow &window) override {
+    screen.access(access, window);
+  }
+  void clusterFinished(const exec::Cluster &) override { screen.finishCluster(); }
+
+  GlobalScreen screen;
+};
+
+/// What one thread would have found, had it run every cluster up to the one that stopped. How far other threads got
+/// after that is chance.
+std::vector<Fault> faultsOf(const Observers &observers, const std::optional<exec::Stop> &stop,
+                            std::set<Hazard::Key> dismissed) {
+  std::vector<LaunchObserver::Found *> all;
+  for (const auto &observer : observers) {
+    dismissed.merge(observer->refuted);
+    for (LaunchObserver::Found &found : observer->found)
+      if (!stop || found.clusterRank <= stop->clusterRank) all.push_back(&found);
+  }
+  std::ranges::stable_sort(all, {}, &LaunchObserver::Found::clusterRank);
+  std::vector<Fault> faults;
+  for (LaunchObserver::Found *found : all)
+    if (dismissed.insert(found->key).second) faults.push_back(std::move(found->fault));
+  return faults;
+}
+
+bool overlaps(const LaunchFootprint::Ranges &ranges, uint64_t first, uint64_t end) {
+  const auto after = ranges.lower_bound(end);
+  return after != ranges.begin() && std::prev(after)->second > first;
+}
+
+} // namespace
+
+LaunchRuns::LaunchRuns(const exec::Launch &launch, exec::GlobalMemory &memory, const Names &names,
+                       const TraceRequest *trace)
+    : launch(launch), memory(memory), names(names), trace(trace), footprint(launch.kernel->narrowestGlobalWrite) {}
+
+LaunchRuns::Result LaunchRuns::check(bool isEnabled) {
+  const exec::Kernel &kernel = *launch.kernel;
+  if (!isEnabled) {
+    exec::Observer blind;
+    return {.outcome = exec::execute(launch, memory, [&]() -> exec::Observer & { return blind; }),
+            .traffic = std::vector<SiteTraffic>(kernel.accessSites.size())};
+  }
+  // What a kernel does to the heap cannot be undone, so its only run watches everything.
+  if (kernel.usesHeap) contested = {{0, UINT64_MAX}};
+  std::optional<DroppedLoads> loads(kernel);
+  Result result = run(*loads, false);
+  if (kernel.usesHeap) return result;
+
+  // An endless loop would only spend its budget again. The report says that the check is incomplete.
+  if (result.outcome.stop && result.outcome.stop->cause == exec::Stop::Cause::Budget) return result;
+  if (LaunchFootprint::Ranges ranges = footprint.contested(); !ranges.empty()) {
+    contested = std::move(ranges);
+    footprint.undo();
+    result = run(loads.emplace(kernel), false);
+  }
+  // What follows a stop is not known, and may use a value.
+  if (result.outcome.stop || !loads->isWorthFollowing()) return result;
+  footprint.undo();
+  return run(*loads, true);
+}
+
+LaunchRuns::Result LaunchRuns::run(DroppedLoads &loads, bool follows) {
+  Result result{.traffic = std::vector<SiteTraffic>(launch.kernel->accessSites.size())};
+  exec::Launch own = launch;
+  GlobalHistory history;
+  if (contested) {
+    own.threads = 1;
+    history.isWatched = [&](uint64_t line) { return overlaps(*contested, line, line + GlobalHistory::kLineBytes); };
+  }
+
+  std::deque<Names> namesOfObservers;
+  Observers observers;
+  std::vector<GlobalScreen *> screens;
+  result.outcome = exec::execute(own, memory, [&]() -> exec::Observer & {
+    Names &ownNames = namesOfObservers.emplace_back(names);
+    LaunchObserver &observer =
+        *observers.emplace_back(trace != nullptr ? std::make_unique<Tracer>(ownNames, *trace, result.trace)
+                                                 : std::make_unique<LaunchObserver>(ownNames));
+    if (contested) observer.globalHistory = &history;
+    if (follows)
+      loads.follow(observer);
+    else
+      observer.racingLoadFound = [&](const RacingLoad &load) { loads.add(load); };
+    // The screen also keeps what it takes to undo the run.
+    if (!follows && !launch.kernel->usesHeap) {
+      auto checker = std::make_unique<ScreenChecker>(footprint, observer);
+      screens.push_back(&checker->screen);
+      observer.add(std::move(checker), {.globalAccesses = true});
+    }
+    return observer;
+  });
+  for (GlobalScreen *screen : screens) screen->finishLaunch();
+
+  for (const auto &observer : observers)
+    for (size_t site = 0; site < result.traffic.size(); ++site)
+      result.traffic[site].add(observer->banks.traffic()[site]);
+  const std::optional<exec::Stop> &stop = result.outcome.stop;
+  result.faults = faultsOf(observers, stop, follows && !stop ? loads.harmlessHazards() : std::set<Hazard::Key>());
+  if (history.hasLostReads)
+    result.notices.push_back(fmt::format(
+        "'{}' reads memory that its threads share too often to keep each read, so a later write may race unseen",
+        launch.kernel->name));
+  return result;
+}
+
+} // namespace tilecheck::check

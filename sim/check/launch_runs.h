@@ -1,0 +1,43 @@
+#pragma once
+
+#include "dropped_loads.h"
+#include "launch_footprint.h"
+#include "tilecheck/check/checked_launch.h"
+
+namespace tilecheck::check {
+
+/// Runs a launch under the checkers, as often as it takes to judge its races.
+///
+/// The first run only screens global memory, on all threads, and for most kernels it is the last. Where two threads may
+/// have raced there, its writes are undone and it runs again on one thread, which watches that memory exactly; so the
+/// witness does not depend on the host's schedule. Where a load races, one more run follows its value.
+class LaunchRuns {
+public:
+  struct Result {
+    exec::Outcome outcome;
+    std::vector<Fault> faults;
+    std::vector<SiteTraffic> traffic;
+    std::string trace;
+    std::vector<std::string> notices;
+  };
+
+  /// The arguments must outlive it. `trace` may be null.
+  LaunchRuns(const exec::Launch &launch, exec::GlobalMemory &memory, const Names &names, const TraceRequest *trace);
+
+  /// Memory is left as one run leaves it. Call it once.
+  Result check(bool isEnabled);
+
+private:
+  /// Either gathers the racing loads, or follows them.
+  Result run(DroppedLoads &loads, bool follows);
+
+  const exec::Launch &launch;
+  exec::GlobalMemory &memory;
+  const Names &names;
+  const TraceRequest *trace;
+  LaunchFootprint footprint;
+  /// What to watch exactly; nothing while a screen will do.
+  std::optional<LaunchFootprint::Ranges> contested;
+};
+
+} // namespace tilecheck::check

@@ -1,0 +1,342 @@
+#include "global_detector.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace tilecheck::check {
+namespace {
+
+using exec::AccessKind, exec::Scope, exec::WarpAccess;
+using Kind = GlobalConflict::Kind;
+
+constexpr uint32_t kLineBytes = GlobalHistory::kLineBytes;
+/// About a gibibyte.
+constexpr size_t kMaxTouches = 1 << 24;
+
+__uint128_t bytesBelow(uint64_t end) { return end >= kLineBytes ? ~__uint128_t{0} : (__uint128_t{1} << end) - 1; }
+__uint128_t bytesBetween(uint64_t first, uint64_t end) { return bytesBelow(end) & ~bytesBelow(first); }
+
+unsigned firstByte(__uint128_t bytes) {
+  return uint64_t(bytes) != 0 ? std::countr_zero(uint64_t(bytes)) : 64 + std::countr_zero(uint64_t(bytes >> 64));
+}
+
+bool isAtomic(AccessKind kind) { return kind == AccessKind::Atomic || kind == AccessKind::AtomicRead; }
+bool changes(AccessKind kind) { return kind == AccessKind::Write || kind == AccessKind::Atomic; }
+
+/// For an op that counts as atomic. Bulk reductions, and loads that seed a compare-and-swap, name no scope.
+Scope scopeOf(const exec::Op &op) { return op.scope == Scope::None ? Scope::Device : op.scope; }
+
+/// Undoes Signals::globalKindOf.
+AccessKind asWritten(const exec::Op &op, AccessKind kind) {
+  if (kind == AccessKind::AtomicRead && (op.isVolatile || op.scope == Scope::None)) return AccessKind::Read;
+  return kind == AccessKind::Atomic && op.isVolatile ? AccessKind::Write : kind;
+}
+
+/// Such a load goes past the cache that the acquiring fence would clear.
+bool readsAfresh(const exec::Kernel &kernel, const exec::Op &op) {
+  return op.scope != Scope::None || kernel.info[kernel.indexOf(op)].mnemonic.find(".cg") != std::string::npos;
+}
+
+} // namespace
+
+GlobalDetector::GlobalDetector(const exec::Kernel &kernel, GlobalHistory &history, Ordering &ordering, Signals &signals,
+                               std::function<void(const GlobalConflict &)> conflictFound)
+    : kernel(kernel),
+      history(history),
+      ordering(ordering),
+      signals(signals),
+      conflictFound(std::move(conflictFound)),
+      grid(history, ordering) {}
+
+void GlobalDetector::start(const exec::Cluster &started) {
+  grid.start(started);
+  blockWarps = started.allBlocks().front().warps.size();
+  hasFenced.assign(started.allWarps().size(), false);
+}
+
+void GlobalDetector::fence(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, exec::WordOrder order) {
+  hasFenced[warp.index] = true;
+  if (op.scope == Scope::Device) grid.fence(warp, lanes, order);
+}
+
+void GlobalDetector::accessWord(const exec::Op &op, const exec::Warp &warp, unsigned lane, uint64_t word,
+                                exec::WordOrder order) {
+  if (op.scope == Scope::Device) grid.accessWord(warp, lane, word, order);
+}
+
+void GlobalDetector::orderByVolatile(const WarpAccess &access, const exec::GlobalWindow &window) {
+  const exec::WordOrder order{.reads = !changes(access.kind), .writes = changes(access.kind)};
+  forEachLane(access.lanes, [&](unsigned lane) {
+    const auto word = reinterpret_cast<uintptr_t>(window.dataAt(window.origin + access.offsets[lane]));
+    ordering.accessWord(*access.warp, lane, {exec::SyncObject::Kind::GlobalWord, word}, order);
+    grid.accessWord(*access.warp, lane, word, order);
+  });
+}
+
+GlobalDetector::Line *GlobalDetector::lineAt(uint64_t address) {
+  if (std::exchange(lastAddress, address) != address)
+    lastLine = !history.isWatched || history.isWatched(address) ? &history.lines[address] : nullptr;
+  return lastLine;
+}
+
+void GlobalDetector::access(const WarpAccess &access, const exec::GlobalWindow &window) {
+  const AccessKind kind = signals.globalKindOf(access);
+  acquired = seen = std::nullopt;
+  history.turn += uint32_t(isAtomic(kind) || access.op->isVolatile);
+  if (access.isCollective) ordering.lanesMet(*access.warp, access.warp->live);
+  forEachLane(access.lanes, [&](unsigned lane) {
+    const uint64_t address = window.origin + access.offsets[lane], end = address + access.bytes;
+    for (uint64_t first = address - address % kLineBytes; first < end; first += kLineBytes) {
+      Line *line = lineAt(first);
+      if (line == nullptr) continue;
+      const Bytes bytes = bytesBetween(std::max(address, first) - first, end - first);
+      const Piece piece{access, window, kind, lane, threadOf(access, lane), address, first, bytes, *line};
+      check(piece);
+      record(piece);
+    }
+  });
+  if (access.isCollective) ordering.lanesMet(*access.warp, access.warp->live);
+  if (access.op->isVolatile && kernel.hasFence) orderByVolatile(access, window);
+}
+
+/// Calls `use(thread, its part of the bytes)` until that returns true, and tells whether it did.
+template <class Use> bool GlobalDetector::forEachThread(const Touch &touch, Bytes bytes, Use use) const {
+  bytes &= touch.bytes;
+  const uint32_t first = touch.warp * kWarpSize;
+  if (touch.stride == 0) {
+    for (LaneMask left = bytes != 0 ? touch.lanes : 0; left != 0; left &= left - 1)
+      if (use(first + firstLane(left), bytes)) return true;
+    return false;
+  }
+  while (bytes != 0) {
+    const int lane = (int(firstByte(bytes)) - touch.start) / touch.stride;
+    const Bytes part = bytes & bytesBelow(touch.start + (lane + 1) * touch.stride);
+    if (use(first + lane, part)) return true;
+    bytes &= ~part;
+  }
+  return false;
+}
+
+bool GlobalDetector::follows(const Piece &piece, const Touch &touch, uint32_t other) {
+  if (touch.cluster == grid.cluster() && ordering.precedes(other, touch.time, piece.thread)) return true;
+  if (!acquired) acquired = grid.acquiredBy(*piece.access.warp);
+  return history.releases.covers(*acquired, momentOf(touch, other));
+}
+
+/// PTX ISA, "Causality Order": an atomic write comes before whatever follows a read that has observed it. So the last
+/// to arrive may reset a counter.
+bool GlobalDetector::hasObserved(const Piece &piece, const Touch &update, Bytes bytes) {
+  for (const Group &group : piece.line) {
+    if (kernel.ops[group.op].scope == Scope::None || !kernel.info[group.op].isResultRead) continue;
+    for (const Touch &read : std::views::reverse(group.touches))
+      if (read.turn >= update.turn &&
+          forEachThread(read, bytes, [&](uint32_t reader, Bytes) { return follows(piece, read, reader); }))
+        return true;
+  }
+  return false;
+}
+
+Scope GlobalDetector::scopeBetween(const Piece &piece, const Touch &touch) const {
+  if (touch.cluster != grid.cluster()) return Scope::Device;
+  return touch.warp / blockWarps == piece.access.warp->block->rankInCluster ? Scope::Block : Scope::Cluster;
+}
+
+/// For two accesses that conflict and that nothing orders. Nothing if they are no fault all the same.
+std::optional<Kind> GlobalDetector::judge(const Piece &piece, const Group &group, const Touch &touch, uint32_t other) {
+  const exec::Op &op = *piece.access.op, &earlier = kernel.ops[group.op];
+  if (isAtomic(piece.kind) && isAtomic(group.kind)) return Kind::NarrowAtomics;
+  if (!seen) seen = grid.seenBy(*piece.access.warp);
+  const bool isUnfenced = history.releases.covers(*seen, momentOf(touch, other));
+  if (isUnfenced && readsAfresh(kernel, op)) return {};
+  if (isUnfenced) return piece.kind == AccessKind::Write ? Kind::UnfencedWrite : Kind::UnfencedRead;
+  if (piece.kind == AccessKind::Write || group.kind == AccessKind::Write)
+    return op.isVolatile || earlier.isVolatile ? Kind::Volatile : Kind::Unordered;
+  const bool readsNow = piece.kind == AccessKind::Read;
+  const exec::Op &read = readsNow ? op : earlier, &update = readsNow ? earlier : op;
+  if (!read.isVolatile) return update.isVolatile ? Kind::Volatile : Kind::ReadAgainstAtomic;
+  // A volatile store after a fence is a flag.
+  const bool isFlag = readsNow ? touch.followsFence : bool(hasFenced[piece.access.warp->index]);
+  return update.isVolatile && !isFlag ? std::optional(Kind::Volatile) : std::nullopt;
+}
+
+void GlobalDetector::report(Kind kind, const Piece &piece, const Group &group, const Touch &touch, uint32_t other,
+                            Bytes bytes) {
+  const GlobalHistory::Cluster &cluster = history.clusters[touch.cluster];
+  conflictFound({kind,
+                 threadOpOf(piece.access, piece.lane),
+                 {group.op, other, asWritten(kernel.ops[group.op], group.kind)},
+                 piece.lineAddress + firstByte(bytes),
+                 cluster.rank,
+                 cluster.firstBlock,
+                 touch.time - cluster.origin});
+}
+
+void GlobalDetector::check(const Piece &piece) {
+  const bool writes = piece.kind == AccessKind::Write;
+  const Bytes bytes = piece.bytes & ~(writes ? repeatedBytes(piece) : 0);
+  if (bytes == 0) return;
+  if (!changes(piece.kind)) checkAgainstWrites(piece, bytes);
+  const exec::Op &op = *piece.access.op;
+  for (Group &group : piece.line) {
+    const exec::Op &earlier = kernel.ops[group.op];
+    const bool areAtomic = isAtomic(piece.kind) && isAtomic(group.kind);
+    const bool conflicts = !areAtomic || std::min(scopeOf(op), scopeOf(earlier)) != Scope::Device;
+    if (conflicts && (changes(piece.kind) || group.kind == AccessKind::Atomic)) checkAgainstGroup(piece, group, bytes);
+    // A later access that would race with those races with this one too.
+    if (writes || (op.isVolatile && changes(piece.kind) && earlier.isVolatile)) forget(group, bytes);
+  }
+}
+
+/// The bytes of a store that have their values already, a word at a time.
+GlobalDetector::Bytes GlobalDetector::unchangedBytes(const Piece &piece) const {
+  const WarpAccess &access = piece.access;
+  if (access.values == nullptr) return 0;
+  const std::byte *own = access.values + piece.lane * access.bytes, *present = piece.window.dataAt(piece.address);
+  // A lower lane of this request has not stored its value yet.
+  if (access.pattern != WarpAccess::Pattern::Contiguous)
+    forEachLane(access.lanes & ((1U << piece.lane) - 1), [&](unsigned lane) {
+      if (access.offsets[lane] == access.offsets[piece.lane]) present = access.values + lane * access.bytes;
+    });
+  Bytes unchanged = 0;
+  for (Bytes left = piece.bytes; left != 0;) {
+    const unsigned first = firstByte(left), inside = piece.lineAddress + first - piece.address;
+    const unsigned count = std::min<unsigned>(4 - first % 4, access.bytes - inside);
+    if (std::memcmp(own + inside, present + inside, count) == 0) unchanged |= bytesBetween(first, first + count);
+    left &= ~bytesBelow(first + count);
+  }
+  return unchanged;
+}
+
+bool GlobalDetector::storeOwnInput(const Piece &piece, const Group &group, const Touch &touch, uint32_t other) const {
+  const exec::OpInfo &own = kernel.info[kernel.indexOf(*piece.access.op)], &earlier = kernel.info[group.op];
+  const uint32_t blockThreads = blockWarps * kWarpSize;
+  return (own.storesInputOfThread && earlier.storesInputOfThread &&
+          other % blockThreads != piece.thread % blockThreads) ||
+         (own.storesInputOfBlock && earlier.storesInputOfBlock && scopeBetween(piece, touch) != Scope::Block);
+}
+
+/// The bytes to which a store gives the value that an unordered one has given them.
+GlobalDetector::Bytes GlobalDetector::repeatedBytes(const Piece &piece) {
+  std::optional<Bytes> unchanged;
+  Bytes repeated = 0;
+  for (const Group &group : piece.line) {
+    if (group.kind != AccessKind::Write) continue;
+    for (const Touch &touch : std::views::reverse(group.touches)) {
+      if ((touch.bytes & piece.bytes) == 0) continue;
+      if (!unchanged) unchanged = unchangedBytes(piece);
+      if (*unchanged == repeated) return repeated;
+      forEachThread(touch, *unchanged & ~repeated, [&](uint32_t other, Bytes part) {
+        if (follows(piece, touch, other)) return false;
+        if (storeOwnInput(piece, group, touch, other))
+          report(agreementOf(piece.access, piece.lane) == Agreement::OnZeros ? Kind::AgreesOnZeros : Kind::AgreesOnData,
+                 piece, group, touch, other, part);
+        repeated |= part;
+        return *unchanged == repeated;
+      });
+    }
+  }
+  return repeated;
+}
+
+/// The writes that are left all stored one value, so a read sees that value if it follows any of them.
+void GlobalDetector::checkAgainstWrites(const Piece &piece, Bytes bytes) {
+  Bytes unordered = 0;
+  for (const Group &group : piece.line) {
+    if (group.kind != AccessKind::Write) continue;
+    for (const Touch &touch : std::views::reverse(group.touches)) {
+      const bool isDone = forEachThread(touch, bytes, [&](uint32_t other, Bytes part) {
+        if (follows(piece, touch, other))
+          bytes &= ~part;
+        else
+          unordered |= part;
+        return bytes == 0;
+      });
+      if (isDone) return;
+    }
+  }
+  if ((bytes & unordered) == 0) return;
+  for (Group &group : piece.line)
+    if (group.kind == AccessKind::Write) checkAgainstGroup(piece, group, bytes);
+}
+
+/// Reports one race with a group that writes. Each racing read is reported, as its value may be dropped, but only once.
+void GlobalDetector::checkAgainstGroup(const Piece &piece, Group &group, Bytes bytes) {
+  const bool areAtomic = isAtomic(piece.kind) && isAtomic(group.kind);
+  const Scope scope = std::min(scopeOf(*piece.access.op), scopeOf(kernel.ops[group.op]));
+  // A volatile load is how CUDA C++ reads an atomic word.
+  if (piece.kind == AccessKind::Read && piece.access.op->isVolatile && group.kind == AccessKind::Atomic &&
+      !kernel.ops[group.op].isVolatile)
+    return;
+  // Once one update has been observed, so have all before it.
+  std::optional<uint32_t> observed;
+  bool hasEmptied = false;
+  for (Touch &touch : std::views::reverse(group.touches)) {
+    if ((touch.bytes & bytes) == 0 || (areAtomic && scopeBetween(piece, touch) <= scope)) continue;
+    if (observed && touch.turn <= *observed) continue;
+    Bytes raced = 0;
+    const bool isDone = forEachThread(touch, bytes, [&](uint32_t other, Bytes part) {
+      if (follows(piece, touch, other)) return false;
+      const std::optional<Kind> kind = judge(piece, group, touch, other);
+      if (kind && group.kind == AccessKind::Atomic && !areAtomic &&
+          (observed == touch.turn || hasObserved(piece, touch, part))) {
+        observed = touch.turn;
+        return false;
+      }
+      if (kind) report(*kind, piece, group, touch, other, part);
+      if (kind || kernel.ops[group.op].isVolatile) raced |= part;
+      return changes(group.kind) && kind;
+    });
+    if (isDone) return;
+    if (!changes(group.kind)) touch.bytes &= ~raced;
+    hasEmptied |= touch.bytes == 0;
+  }
+  if (hasEmptied) forget(group, 0);
+}
+
+void GlobalDetector::forget(Group &group, Bytes bytes) {
+  for (Touch &touch : group.touches) touch.bytes &= ~bytes;
+  history.touchCount -= std::erase_if(group.touches, [](const Touch &touch) { return touch.bytes == 0; });
+}
+
+void GlobalDetector::record(const Piece &piece) {
+  const WarpAccess &access = piece.access;
+  const uint32_t op = kernel.indexOf(*access.op), lane = piece.thread % kWarpSize;
+  auto group =
+      std::ranges::find_if(piece.line, [&](const Group &each) { return each.op == op && each.kind == piece.kind; });
+  if (group == piece.line.end()) group = piece.line.insert(group, {op, piece.kind});
+  const uint32_t stride = access.pattern == WarpAccess::Pattern::Contiguous ? access.bytes : 0;
+  const Touch own{.bytes = piece.bytes,
+                  .cluster = grid.cluster(),
+                  .time = ordering.now(),
+                  .firstNode = history.releases.nextNode(),
+                  .turn = history.turn,
+                  .lanes = 1U << lane,
+                  .warp = uint16_t(access.warp->index),
+                  .start = int16_t(int(firstByte(piece.bytes)) - int(lane * stride)),
+                  .stride = uint8_t(stride),
+                  .followsFence = hasFenced[access.warp->index]};
+  // The lanes of a request share a touch, and a loop that comes back to a place replaces that of its last trip.
+  const LaneMask again = access.pattern == WarpAccess::Pattern::Scattered || access.issuer ? own.lanes : access.lanes;
+  for (Touch &touch : std::views::reverse(group->touches) | std::views::take(kWarpSize)) {
+    if (touch.cluster != own.cluster || touch.warp != own.warp || touch.start != own.start || touch.stride != stride)
+      continue;
+    if (touch.time == own.time && (stride != 0 || touch.bytes == own.bytes)) {
+      touch.bytes |= own.bytes;
+      touch.lanes |= own.lanes;
+      touch.turn = own.turn;
+      return;
+    }
+    if (touch.time != own.time && (touch.lanes & ~again) == 0 && !access.issuer && piece.kind != AccessKind::Write) {
+      touch = own;
+      return;
+    }
+  }
+  if (history.touchCount >= kMaxTouches && !changes(piece.kind)) {
+    history.hasLostReads = true;
+    return;
+  }
+  ++history.touchCount;
+  group->touches.push_back(own);
+}
+
+} // namespace tilecheck::check

@@ -1,0 +1,100 @@
+#pragma once
+
+#include "grid_ordering.h"
+#include "signals.h"
+#include "tilecheck/race/thread_op.h"
+
+namespace tilecheck::check {
+
+/// Two accesses to one byte of global memory that nothing orders.
+struct GlobalConflict {
+  enum class Kind : uint8_t {
+    Unordered,
+    UnfencedRead,      ///< The later thread has seen a release that follows the earlier access, but not acquired it.
+    UnfencedWrite,     ///< The same, for a later write. GPUs do not store ahead of a branch.
+    NarrowAtomics,     ///< Both are atomic, but a scope lacks the other thread.
+    ReadAgainstAtomic, ///< The read may be stale, which some algorithms allow for.
+    Volatile,          ///< Data that is volatile on one side or both.
+    AgreesOnZeros,     ///< These two are as an Agreement.
+    AgreesOnData,
+  };
+
+  Kind kind = Kind::Unordered;
+  /// Each thread has its number in its own cluster.
+  ThreadOp later, earlier;
+  uint64_t address = 0;
+  /// Of the earlier access: its cluster, that cluster's first block, and the time since its Ordering::origin().
+  uint64_t clusterRank = 0;
+  Dim3 firstBlock;
+  uint32_t time = 0;
+};
+
+/// Checks each access of a cluster to global memory against those in a GlobalHistory, and adds it there.
+class GlobalDetector {
+public:
+  /// The references must outlive it.
+  GlobalDetector(const exec::Kernel &kernel, GlobalHistory &history, Ordering &ordering, Signals &signals,
+                 std::function<void(const GlobalConflict &)> conflictFound);
+
+  void start(const exec::Cluster &started);
+  void access(const exec::WarpAccess &access, const exec::GlobalWindow &window);
+  // As in exec::Observer.
+  void fence(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, exec::WordOrder order);
+  void accessWord(const exec::Op &op, const exec::Warp &warp, unsigned lane, uint64_t word, exec::WordOrder order);
+
+private:
+  using Bytes = GlobalHistory::Bytes;
+  using Touch = GlobalHistory::Touch;
+  using Group = GlobalHistory::Group;
+  using Line = GlobalHistory::Line;
+
+  /// The part of one lane's access that falls into one line.
+  struct Piece {
+    const exec::WarpAccess &access;
+    const exec::GlobalWindow &window;
+    exec::AccessKind kind;
+    unsigned lane;
+    uint32_t thread;
+    /// Those of the lane's first byte, and of the line's.
+    uint64_t address, lineAddress;
+    Bytes bytes;
+    Line &line;
+  };
+
+  Line *lineAt(uint64_t address);
+  template <class Use> bool forEachThread(const Touch &touch, Bytes bytes, Use use) const;
+  ReleaseGraph::Moment momentOf(const Touch &touch, uint32_t thread) const {
+    return {touch.cluster, thread, touch.time, touch.firstNode};
+  }
+  bool follows(const Piece &piece, const Touch &touch, uint32_t other);
+  bool hasObserved(const Piece &piece, const Touch &update, Bytes bytes);
+  exec::Scope scopeBetween(const Piece &piece, const Touch &touch) const;
+  std::optional<GlobalConflict::Kind> judge(const Piece &piece, const Group &group, const Touch &touch, uint32_t other);
+  void report(GlobalConflict::Kind kind, const Piece &piece, const Group &group, const Touch &touch, uint32_t other,
+              Bytes bytes);
+
+  void check(const Piece &piece);
+  Bytes unchangedBytes(const Piece &piece) const;
+  bool storeOwnInput(const Piece &piece, const Group &group, const Touch &touch, uint32_t other) const;
+  Bytes repeatedBytes(const Piece &piece);
+  void checkAgainstWrites(const Piece &piece, Bytes bytes);
+  void checkAgainstGroup(const Piece &piece, Group &group, Bytes bytes);
+  void forget(Group &group, Bytes bytes);
+  void record(const Piece &piece);
+  void orderByVolatile(const exec::WarpAccess &access, const exec::GlobalWindow &window);
+
+  const exec::Kernel &kernel;
+  GlobalHistory &history;
+  Ordering &ordering;
+  Signals &signals;
+  const std::function<void(const GlobalConflict &)> conflictFound;
+  GridOrdering grid;
+  uint32_t blockWarps = 0;
+  std::vector<bool> hasFenced;
+  /// What the GridOrdering gives for the present request, once it is needed.
+  std::optional<ReleaseGraph::Node> acquired, seen;
+  uint64_t lastAddress = 1;
+  Line *lastLine = nullptr;
+};
+
+} // namespace tilecheck::check

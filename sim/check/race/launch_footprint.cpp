@@ -1,0 +1,149 @@
+#include "launch_footprint.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace tilecheck::check {
+namespace {
+
+using enum exec::AccessKind;
+
+constexpr uint64_t kPageBytes = 4096, kChunkPages = 16, kChunkBytes = kPageBytes * kChunkPages;
+/// A buffer of up to this size is contested as a whole. Where tickets hand out its places, another order of the blocks
+/// may move the race.
+constexpr uint64_t kSmallBufferBytes = 1 << 20;
+constexpr std::array<std::byte, kPageBytes> kZeros{};
+
+uint32_t changedOf(const LaunchFootprint::Masks &masks) { return masks[size_t(Write)] | masks[size_t(Atomic)]; }
+
+} // namespace
+
+struct LaunchFootprint::Buffer::Chunk {
+  explicit Chunk(unsigned lineShift) : lines(kChunkBytes >> lineShift) {}
+
+  std::mutex mutex;
+  std::vector<Masks> lines;
+  /// A bit for each page.
+  std::atomic<uint32_t> saved = 0, contested = 0;
+  /// Null for a page of zeros.
+  std::array<std::unique_ptr<std::array<std::byte, kPageBytes>>, kChunkPages> copies;
+};
+
+uint32_t LaunchFootprint::rivalsOf(const Masks &masks, exec::AccessKind kind) {
+  uint32_t rivals = masks[size_t(Write)];
+  if (kind == Write || kind == Read) rivals |= masks[size_t(Atomic)];
+  if (kind == Write || kind == Atomic) rivals |= masks[size_t(Read)];
+  return kind == Write ? rivals | masks[size_t(AtomicRead)] : rivals;
+}
+
+LaunchFootprint::Buffer::Buffer(const exec::Region &region, unsigned lineShift)
+    : region(region), lineShift(lineShift), chunks(region.bytes / kChunkBytes + 1) {}
+
+LaunchFootprint::Buffer::~Buffer() {
+  for (const std::atomic<Chunk *> &chunk : chunks) delete chunk.load(std::memory_order_relaxed);
+}
+
+LaunchFootprint::Buffer::Chunk &LaunchFootprint::Buffer::chunkAt(uint64_t offset) {
+  std::atomic<Chunk *> &slot = chunks[offset / kChunkBytes];
+  Chunk *chunk = slot.load(std::memory_order_acquire);
+  if (chunk != nullptr) return *chunk;
+  auto made = std::make_unique<Chunk>(lineShift);
+  return slot.compare_exchange_strong(chunk, made.get()) ? *made.release() : *chunk;
+}
+
+void LaunchFootprint::Buffer::save(uint64_t offset, uint64_t bytes) {
+  for (uint64_t first = offset - offset % kPageBytes; first < offset + bytes; first += kPageBytes) {
+    Chunk &chunk = chunkAt(first);
+    const unsigned page = first / kPageBytes % kChunkPages;
+    if ((chunk.saved.load(std::memory_order_acquire) >> page & 1) != 0) continue;
+    const std::lock_guard lock(chunk.mutex);
+    if ((chunk.saved >> page & 1) != 0) continue;
+    isWritten = true;
+    const uint64_t count = std::min(kPageBytes, region.bytes - first);
+    if (std::memcmp(region.data + first, kZeros.data(), count) != 0) {
+      chunk.copies[page] = std::make_unique_for_overwrite<std::array<std::byte, kPageBytes>>();
+      std::memcpy(chunk.copies[page]->data(), region.data + first, count);
+    }
+    chunk.saved |= 1U << page;
+  }
+}
+
+void LaunchFootprint::Buffer::add(uint64_t line, const Masks &masks) {
+  Chunk &chunk = chunkAt(line << lineShift);
+  const std::lock_guard lock(chunk.mutex);
+  Masks &all = chunk.lines[line & (chunk.lines.size() - 1)];
+  uint32_t clashes = 0;
+  for (size_t kind = 0; kind < masks.size(); ++kind) clashes |= masks[kind] & rivalsOf(all, exec::AccessKind(kind));
+  for (size_t kind = 0; kind < masks.size(); ++kind) all[kind] |= masks[kind];
+  if (clashes != 0) contest(line);
+}
+
+void LaunchFootprint::Buffer::addUnfollowedReads(uint64_t first, uint64_t end) {
+  const std::lock_guard lock(mutex);
+  firstUnfollowed = std::min(firstUnfollowed, first);
+  endOfUnfollowed = std::max(endOfUnfollowed, end);
+}
+
+void LaunchFootprint::Buffer::contest(uint64_t line) {
+  const uint64_t offset = line << lineShift;
+  const uint32_t page = 1U << (offset / kPageBytes % kChunkPages);
+  if (std::atomic<uint32_t> &pages = chunkAt(offset).contested; (pages & page) == 0) pages |= page;
+}
+
+template <class Visit> void LaunchFootprint::Buffer::forEachSavedLine(Visit visit) {
+  for (uint64_t index = 0; index < chunks.size(); ++index)
+    if (Chunk *chunk = chunks[index])
+      forEachLane(chunk->saved, [&](unsigned page) {
+        for (uint64_t inside = page * kPageBytes; inside < (page + 1) * kPageBytes; inside += 1U << lineShift)
+          visit(index * kChunkBytes + inside, chunk->lines[inside >> lineShift]);
+      });
+}
+
+LaunchFootprint::Buffer &LaunchFootprint::bufferOf(const exec::Region &region) {
+  const std::lock_guard lock(mutex);
+  return buffers.try_emplace(region.address, region, granuleShift + std::countr_zero(kWarpSize)).first->second;
+}
+
+LaunchFootprint::Ranges LaunchFootprint::contested() {
+  Ranges ranges;
+  for (auto &entry : buffers) {
+    Buffer &buffer = entry.second;
+    if (!buffer.isWritten) continue;
+    const uint64_t address = buffer.region.address, bytes = buffer.region.bytes;
+    if (buffer.endOfUnfollowed != 0)
+      buffer.forEachSavedLine([&](uint64_t offset, const Masks &masks) {
+        if (changedOf(masks) != 0 && offset < buffer.endOfUnfollowed &&
+            offset + (1U << buffer.lineShift) > buffer.firstUnfollowed)
+          buffer.contest(offset >> buffer.lineShift);
+      });
+    for (uint64_t index = 0; index < buffer.chunks.size(); ++index)
+      if (const Buffer::Chunk *chunk = buffer.chunks[index])
+        forEachLane(chunk->contested, [&](unsigned page) {
+          const uint64_t first = index * kChunkBytes + page * kPageBytes;
+          if (bytes <= kSmallBufferBytes)
+            ranges[address] = address + bytes;
+          else
+            ranges[address + first] = address + std::min(first + kPageBytes, bytes);
+        });
+  }
+  return ranges;
+}
+
+// The host's own threads may have written the rest of a page since.
+void LaunchFootprint::undo() {
+  for (auto &entry : buffers) {
+    Buffer &buffer = entry.second;
+    buffer.forEachSavedLine([&](uint64_t offset, const Masks &masks) {
+      const auto &copy = buffer.chunkAt(offset).copies[offset / kPageBytes % kChunkPages];
+      for (uint32_t left = changedOf(masks); left != 0;) {
+        const unsigned granule = std::countr_zero(left), count = std::countr_one(left >> granule);
+        const uint64_t first = offset + (granule << granuleShift);
+        std::memcpy(buffer.region.data + first, (copy ? *copy : kZeros).data() + first % kPageBytes,
+                    std::min<uint64_t>(count << granuleShift, buffer.region.bytes - first));
+        left &= ~uint32_t((uint64_t{1} << (granule + count)) - 1);
+      }
+    });
+  }
+}
+
+} // namespace tilecheck::check

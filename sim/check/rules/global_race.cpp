@@ -1,0 +1,151 @@
+#include "global_detector.h"
+#include "tilecheck/check/checkers.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace tilecheck::rules {
+
+const Rule GlobalRace{
+    .id = "global-race",
+    .summary = "Two threads of one launch touch one byte of global memory, one of them writing, with nothing of wide "
+               "enough scope to order them.",
+    .why = "The result depends on which thread runs first, and on what its cache holds. Between blocks, only a release "
+           "and an acquire of the device's scope order memory.",
+    .bad = "out[threadIdx.x] = in[threadIdx.x] + threadIdx.x;\n"
+           "out[64 + threadIdx.x] = out[63 - threadIdx.x];",
+    .good = "out[threadIdx.x] = in[threadIdx.x] + threadIdx.x;\n"
+            "__syncthreads();\n"
+            "out[64 + threadIdx.x] = out[63 - threadIdx.x];",
+    .limits =
+        "A plain read against atomics is a warning, and so is volatile data. Stores of one value do not race, nor "
+        "does the first read of a compare-and-swap loop. A copy counts as done when it is issued. Races between "
+        "launches, or with the host, are not checked.",
+};
+
+} // namespace tilecheck::rules
+
+namespace tilecheck::check {
+namespace {
+
+using exec::AccessKind;
+using Kind = GlobalConflict::Kind;
+
+bool hasNarrowOrder(const exec::Kernel &kernel) {
+  return std::ranges::any_of(
+      kernel.ops, [](const exec::Op &op) { return op.scope == exec::Scope::Block && op.space != ptx::Space::Shared; });
+}
+
+std::string_view gapOf(Kind kind) {
+  switch (kind) {
+  case Kind::UnfencedRead:
+  case Kind::UnfencedWrite: return "with no fence after the atomic that waits for it";
+  case Kind::NarrowAtomics: return "with a scope that does not hold both threads";
+  case Kind::AgreesOnZeros: return "with nothing to order them; they agree only because their input is zero";
+  default: return "with nothing to order them";
+  }
+}
+
+std::string advise(Kind kind, const Fault &fault, bool isOneBlock, const Names &names) {
+  const ThreadAccess &access = fault.access, &other = fault.other;
+  if (kind == Kind::UnfencedRead || kind == Kind::UnfencedWrite)
+    return "put __threadfence() after the atomic or flag that shows the data to be ready, or read that with .acquire";
+  if (kind == Kind::NarrowAtomics) return "give both atomics the device's scope";
+  if (kind == Kind::ReadAgainstAtomic) return "read it atomically too, or use the value that the atomic returns";
+  const Place &one = names.placeOf(access.op), &two = names.placeOf(other.op);
+  if (fault.isDoubleWrite || (one.file == two.file && one.line == two.line))
+    return "give each thread its own element, or use an atomic";
+  if (isOneBlock) return fmt::format("put {} between the two accesses", names.languageAt(access.op).blockBarrier);
+  if (hasNarrowOrder(names.kernel))
+    return "release and acquire at the device's scope: a fence or atomic of a block's scope reaches no other block";
+  return "split the kernel in two; or signal with an atomic, and put __threadfence() before it and after the wait";
+}
+
+void describeConflict(Fault &fault, const GlobalConflict &conflict, const std::string &byte, const Names &names) {
+  const ThreadAccess &access = fault.access, &other = fault.other;
+  Names theirs = names;
+  theirs.blockIndex = conflict.firstBlock;
+  const bool isOneCluster = theirs.blockIndex == names.blockIndex;
+  const auto threadOf = [&](const Names &own, const ThreadAccess &side) {
+    if (isOneCluster || names.shape.cluster.volume() != 1) return own.describeThreadOfBlock(side);
+    return fmt::format("{} of block {}", own.describeThread(side), describePosition(own.blockIndex, names.shape.grid));
+  };
+  const std::string thread = threadOf(names, access), rival = threadOf(theirs, other);
+  fault.finding.message =
+      fmt::format("{} {} {}, which {} {} on {} {}", thread, verbOf(access), byte, rival, verbOf(other),
+                  describeLine(names.placeOf(other.op), fault.finding.place), gapOf(conflict.kind));
+  names.addNote(fault, other.op, fmt::format("{} {} it here", rival, verbOf(other)));
+  fault.finding.accesses = {{names.placeOf(other.op), rival, fmt::format("{} {}", verbOf(other), byte)},
+                            {names.placeOf(access.op), thread, fmt::format("{} {}", verbOf(access), byte)}};
+  fault.isDoubleWrite = access.kind == AccessKind::Write && other.kind == AccessKind::Write;
+  fault.finding.help = advise(conflict.kind, fault, isOneCluster && access.block == other.block, names);
+  const bool writesNow = access.kind == AccessKind::Write || access.kind == AccessKind::Atomic;
+  fault.cause = names.lineOf(writesNow ? access.op : other.op);
+  fault.need =
+      fmt::format("threads that nothing orders use different elements of global memory on {}", names.lineOf(access.op));
+}
+
+class GlobalRaceChecker final : public Checker {
+public:
+  explicit GlobalRaceChecker(Checkers &checkers)
+      : checkers(checkers),
+        detector(checkers.names.kernel, *checkers.globalHistory, checkers.ordering, *checkers.signals,
+                 [this](const GlobalConflict &conflict) { report(conflict); }) {}
+
+  void clusterStarted(exec::Cluster &started) override {
+    cluster = &started;
+    detector.start(started);
+  }
+  void globalAccess(const exec::WarpAccess &access, const exec::GlobalWindow &window) override {
+    detector.access(access, window);
+  }
+  void fenced(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, exec::WordOrder order) override {
+    detector.fence(op, warp, lanes, order);
+  }
+  void wordAccessed(const exec::Op &op, const exec::Warp &warp, unsigned lane, exec::SyncObject word,
+                    exec::WordOrder order) override {
+    if (word.kind == exec::SyncObject::Kind::GlobalWord) detector.accessWord(op, warp, lane, word.address, order);
+  }
+
+private:
+  void report(const GlobalConflict &conflict) {
+    const Kind kind = conflict.kind;
+    const bool isError = kind == Kind::Unordered || kind == Kind::UnfencedRead || kind == Kind::NarrowAtomics;
+    Hazard hazard{.rule = &rules::GlobalRace,
+                  .severity = isError ? Severity::Error : Severity::Warning,
+                  .culprit = conflict.later,
+                  .other = conflict.earlier};
+    if (kind == Kind::AgreesOnData) return checkers.addAgreement(hazard, Agreement::OnData);
+    if (reported.insert(hazard.key()).second) {
+      const auto &describe = checkers.globalHistory->describe;
+      std::string byte = describe ? describe(conflict.address) : cluster->memory.describe(conflict.address);
+      hazard.word = [conflict, byte = std::move(byte)](Fault &fault, const Hazard &, const Names &names) {
+        describeConflict(fault, conflict, byte, names);
+      };
+      if (kind == Kind::AgreesOnZeros) return checkers.addAgreement(hazard, Agreement::OnZeros);
+      checkers.log.add(hazard);
+    }
+    if (!checkers.racingLoadFound) return;
+    if (conflict.later.kind == AccessKind::Read)
+      checkers.racingLoadFound({hazard.key(), cluster->rank(), conflict.later.op, conflict.later.thread,
+                                checkers.ordering.now() - checkers.ordering.origin(), conflict.address});
+    else if (conflict.earlier.kind == AccessKind::Read)
+      checkers.racingLoadFound({hazard.key(), conflict.clusterRank, conflict.earlier.op, conflict.earlier.thread,
+                                conflict.time, conflict.address});
+  }
+
+  Checkers &checkers;
+  GlobalDetector detector;
+  const exec::Cluster *cluster = nullptr;
+  std::set<Hazard::Key> reported;
+};
+
+} // namespace
+
+void watchGlobalMemory(Checkers &checkers) {
+  if (checkers.globalHistory != nullptr)
+    checkers.add(std::make_unique<GlobalRaceChecker>(checkers), {.globalAccesses = true});
+}
+
+} // namespace tilecheck::check

@@ -1,0 +1,51 @@
+// A load that races is a fault only if its value is used. These stand above their tests, where nvcc may move any load.
+#include "buffers.cuh"
+
+#ifdef FIXED
+constexpr int kLastUser = 32;
+#else
+constexpr int kLastUser = 33;
+#endif
+
+__device__ int loadEarly(const int *from) {
+  int value;
+  asm volatile("ld.u32 %0, [%1];" : "=r"(value) : "l"(from) : "memory");
+  return value;
+}
+
+__global__ void inShared(const int *in, int *out, int users) {
+  __shared__ int tile[64];
+  tile[threadIdx.x] = in[threadIdx.x]; // expect: missing-barrier
+  __syncwarp();
+  const int first = loadEarly(&tile[threadIdx.x % 32]);
+  out[threadIdx.x] = threadIdx.x < users ? 3 * first : 0;
+}
+
+// Here the load comes first, and its block has ended before the store.
+__global__ void inGlobal(int *data, int *out, int users) {
+  const int i = blockIdx.x * 32 + threadIdx.x, value = loadEarly(&data[(threadIdx.x + 32) % 64]);
+  if (63 - i < users) out[i] = value;
+  if (blockIdx.x == 1) data[i] = value + 1; // expect: global-race
+}
+
+// Only the last trip's prefetch races.
+__global__ void prefetch(const int *in, int *out, int trips) {
+  __shared__ int stages[5][64];
+  for (int stage = 0; stage < 4; ++stage) stages[stage][threadIdx.x] = in[stage * 64 + threadIdx.x];
+  __syncthreads();
+  stages[4][threadIdx.x] = in[256 + threadIdx.x]; // expect: missing-barrier
+  int sum = 0, next = stages[0][63 - threadIdx.x];
+#pragma unroll 1
+  for (int trip = 0; trip < trips; ++trip) {
+    sum += next;
+    next = loadEarly(&stages[min(trip + 1, 4)][63 - threadIdx.x]);
+  }
+  out[threadIdx.x] = sum;
+}
+
+int main() {
+  inShared<<<1, 64>>>(numbers(), zeros(), kLastUser);
+  inGlobal<<<2, 32>>>(numbers(), zeros(), kLastUser);
+  prefetch<<<1, 64>>>(numbers(), zeros(), kLastUser - 28);
+  return cudaDeviceSynchronize() != cudaSuccess;
+}
