@@ -7,14 +7,19 @@ tilecheck_library(check
     call_chains.cpp
     checked_launch.cpp
     checkers.cpp
+    cluster_scopes.cpp
     dropped_loads.cpp
     fault.cpp
     hazard.cpp
     launch_runs.cpp
+    mbarrier_lifetimes.cpp
+    mbarrier_phases.cpp
     named_barriers.cpp
     names.cpp
+    product_registers.cpp
     remote_accesses.cpp
     rule_table.cpp
+    tensor_map_fences.cpp
     tracer.cpp
     traffic_report.cpp
     value_tracker.cpp

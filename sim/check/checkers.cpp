@@ -255,8 +255,8 @@ void Checkers::fenced(const exec::Op &op, const exec::Warp &warp, LaneMask lanes
   ordering.fence(warp, lanes, order);
 }
 
-void Checkers::tensorMapAcquired(const exec::Warp &warp, LaneMask lanes) {
-  for (const auto &checker : checkers) checker->tensorMapAcquired(warp, lanes);
+void Checkers::tensorMapFenced(const exec::Warp &warp, LaneMask lanes, bool acquires) {
+  for (const auto &checker : checkers) checker->tensorMapFenced(warp, lanes, acquires);
 }
 
 void Checkers::proxyFenced(const exec::Warp &warp, LaneMask lanes) {

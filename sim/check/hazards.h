@@ -13,15 +13,27 @@ Hazard unwrittenRead(const ThreadOp &load, uint32_t offset, uint32_t bytes);
 Hazard misalignedAccess(const ThreadOp &access, int32_t offset, uint32_t bytes);
 
 class Checkers;
-/// The two further checkers of missing-barrier.
+/// The checkers that have files of their own. That of a rule adds them.
 void watchRemoteAccesses(Checkers &checkers);
 void watchNamedBarriers(Checkers &checkers);
+void watchPhases(Checkers &checkers);
+void watchMbarrierLifetimes(Checkers &checkers);
+void watchClusterScopes(Checkers &checkers);
+void watchTensorMaps(Checkers &checkers);
+void watchProductRegisters(Checkers &checkers);
+
+inline bool hasInstruction(const exec::Kernel &kernel, std::string_view prefix) {
+  return std::ranges::any_of(kernel.info, [&](const exec::OpInfo &info) { return info.mnemonic.starts_with(prefix); });
+}
 
 /// Whether the kernel has a bulk copy or a `wgmma`.
 bool usesAsyncProxy(const exec::Kernel &kernel);
 
 /// What the wordings of all races have in common: the two sides, and what safety needs.
 void describeSides(Fault &fault, const Names &names);
+
+/// The wording of two accesses that are ordered, with only `gap` between them where a fence must be.
+void describeGap(Fault &fault, const Names &names, std::string_view gap, std::string_view help);
 
 inline Hazard hazardOf(const Race &race, const Rule &rule, Hazard::Wording word) {
   return {.rule = &rule,

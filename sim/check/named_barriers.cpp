@@ -23,7 +23,8 @@ Hazard::Wording clashAt(uint64_t barrier, uint32_t early, uint32_t displaced) {
 
 class NamedBarrierChecker final : public Checker {
 public:
-  explicit NamedBarrierChecker(Checkers &checkers) : ordering(checkers.ordering), log(checkers.log) {}
+  explicit NamedBarrierChecker(Checkers &checkers)
+      : ordering(checkers.ordering), log(checkers.log), restsOnSchedule(checkers.phasesRestOnSchedule) {}
 
   void clusterStarted(exec::Cluster &) override { barriers.clear(); }
 
@@ -33,6 +34,7 @@ public:
     const Arrival arrival{&warp, lanes, ordering.now()};
     for (const Arrival &earlier : phases.previous)
       if (!phases.clash && !precedes(earlier, arrival)) phases.clash = {&warp, earlier.warp};
+    restsOnSchedule |= phases.clash.has_value();
     phases.current.push_back(arrival);
   }
 
@@ -83,6 +85,7 @@ private:
 
   const Ordering &ordering;
   HazardLog &log;
+  bool &restsOnSchedule;
   /// By SyncObject::address, and the one that completed last.
   std::map<uint64_t, Phases> barriers;
   uint64_t latest = 0;

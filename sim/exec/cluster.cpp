@@ -133,7 +133,7 @@ void Cluster::startBlock(Block &block, Dim3 clusterIndex, Dim3 clusterCount) {
 
 Cluster::Status Cluster::run() {
   try {
-    if (runWarps() == Status::Polling) return Status::Polling;
+    if (const Status status = runWarps(); status != Status::Finished) return status;
   } catch (Stopped &signal) {
     stopped = std::move(signal.stop);
   }
@@ -144,7 +144,7 @@ Cluster::Status Cluster::run() {
 Cluster::Status Cluster::runWarps() {
   unsigned pollingRounds = 0, stalledRounds = 0;
   while (std::ranges::any_of(blocks, [](const Block &block) { return block.liveWarps != 0; })) {
-    progressed = polled = false;
+    progressed = polled = givesWay = false;
     bool ran = false;
     for (Warp &warp : warps) ran |= warp.live != 0 && warp.run();
     stalledRounds = progressed || polled ? 0 : stalledRounds + 1;
@@ -153,6 +153,7 @@ Cluster::Status Cluster::runWarps() {
       stopStuck(Stop::Cause::Budget,
                 fmt::format("a block is still running after {} warp instructions", launch.instructionBudget));
     if (polled && (!progressed || ++pollingRounds == kBusyPollingRounds)) return Status::Polling;
+    if (givesWay) return polled ? Status::Polling : Status::GivingWay;
   }
   return Status::Finished;
 }

@@ -93,21 +93,23 @@ private:
     Clusters resident, idle;
     Share share;
     uint64_t instructions = 0;
-    for (bool anyFinished = true;;) {
+    for (bool anyAdvanced = true;;) {
       const bool wantsMore =
-          resident.empty() || (!anyFinished && resident.size() * clusterThreads < kMaxResidentThreads);
+          resident.empty() || (!anyAdvanced && resident.size() * clusterThreads < kMaxResidentThreads);
       if (wantsMore && !startNext(share, resident, idle)) {
         if (resident.empty()) break;
         std::this_thread::yield();
       }
-      anyFinished = false;
+      anyAdvanced = false;
       std::erase_if(resident, [&](std::unique_ptr<Cluster> &cluster) {
+        const Cluster::Status status = cluster->run();
         // What a polling cluster waits for may never come once another has stopped.
-        if (cluster->run() == Cluster::Status::Polling) return stoppedRank != kNoRank;
+        if (status == Cluster::Status::Polling) return stoppedRank != kNoRank;
+        anyAdvanced = true;
+        if (status == Cluster::Status::GivingWay) return false;
         instructions += cluster->instructions;
         collect(*cluster);
         idle.push_back(std::move(cluster));
-        anyFinished = true;
         return true;
       });
     }

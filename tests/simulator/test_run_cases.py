@@ -38,3 +38,7 @@ def test_corrected_twin_is_silent(tilecheck, case):
 @pytest.mark.parametrize("case", [case for case in CASES if case.stem.startswith("global")], ids=lambda case: case.stem)
 def test_global_races_are_the_same_on_any_thread_count(tilecheck, case):
     assert run(tilecheck, case, "--threads", 1).findings == run(tilecheck, case, "--threads", 4).findings
+
+
+def test_cubs_device_wide_algorithms_are_silent(tilecheck):
+    tilecheck.check("run", ROOT / "tests" / "programs" / "cub_device.cu").assert_clean()

@@ -6,6 +6,8 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
+
 using namespace tilecheck;
 using doctest::Contains;
 
@@ -50,6 +52,17 @@ std::string stopOf(const Simulation &simulation) {
 
 const std::string kRead = "ld.shared.u32 %r0, [%m];", kWrite = "st.shared.u32 [%m], 1;", kSync = "bar.sync 0;";
 const std::string kClusterSync = "barrier.cluster.arrive; barrier.cluster.wait;", kFence = "fence.proxy.async;";
+const std::string kProduct = "cvt.u64.u32 %rd0, %s; shr.u64 %rd0, %rd0, 4; or.b64 %rd0, %rd0, 0x80000;"
+                             "wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%r0, %r1}, %rd0, %rd0, 0, 1, 1, 0, 0;";
+const std::string kProductFence = "wgmma.fence.sync.aligned;", kCommit = "wgmma.commit_group.sync.aligned;";
+const std::string kWait = "wgmma.wait_group.sync.aligned 0;";
+
+/// Whether a finding of that severity has the words.
+bool says(const Simulation &simulation, Severity severity, std::string_view words) {
+  return std::ranges::any_of(simulation.checked.report.findings, [&](const Finding &finding) {
+    return finding.severity == severity && finding.message.find(words) != std::string::npos;
+  });
+}
 
 } // namespace
 
@@ -111,10 +124,7 @@ TEST_CASE("a bulk copy's source is in use until its thread has waited for its gr
 }
 
 TEST_CASE("any warp's wait ends the reads of its warpgroup's wgmma, and orders nothing else") {
-  const std::string product =
-      "cvt.u64.u32 %rd0, %s; shr.u64 %rd0, %rd0, 4; or.b64 %rd0, %rd0, 0x80000;"
-      "wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%r0, %r1}, %rd0, %rd0, 0, 1, 1, 0, 0;";
-  const std::string commit = "wgmma.commit_group.sync.aligned;", wait = "wgmma.wait_group.sync.aligned 0;";
+  const std::string product = kProductFence + kProduct, commit = kCommit, wait = kWait;
   const std::string waitForEarlier = "wgmma.wait_group.sync.aligned 1;";
   CHECK(run(product + commit + wait + kWrite, kWarpgroup).alarms().empty());
   CHECK(run(product + commit + commit + waitForEarlier + kWrite, kWarpgroup).alarms().empty());
@@ -136,7 +146,7 @@ TEST_CASE("what one block sends to another completes on the receiver's mbarrier"
   const Simulation summed = run(expect(128) + add + waitOn("full") + show, kPair);
   CHECK(summed.alarms().empty());
   CHECK(summed.output[0] == 64);
-  CHECK(run(expect(128) + add + kClusterSync + show, kPair).alarms() == "async-hazard");
+  CHECK(run(expect(128) + add + kClusterSync + show + waitOn("full"), kPair).alarms() == "async-hazard");
 
   const std::string copy =
       expect(128) +
@@ -201,6 +211,112 @@ TEST_CASE("a relaxed arrival or wait orders only with a fence") {
   const std::string meet = "barrier.cluster.arrive.relaxed; barrier.cluster.wait;";
   CHECK(run(write + "fence.acq_rel.cluster;" + meet + kRead, kPair).alarms().empty());
   CHECK(run(write + meet + kRead + kClusterSync, kPair).alarms() == "missing-fence");
+}
+
+TEST_CASE("a wait or an arrival can belong to only one phase") {
+  const auto arrive = [](std::string_view barrier) {
+    return fmt::format("mbarrier.arrive.shared.b64 _, [{}];", barrier);
+  };
+  const auto pair = [](const std::string &first, const std::string &last) {
+    return run(onlyIf("%p1", first) + onlyIf("%p0", last));
+  };
+  const std::string full = arrive("full"), empty = arrive("empty");
+  const Simulation ring = pair(full + waitOn("empty") + full, waitOn("full") + empty + waitOn("full", 1));
+  CHECK(ring.alarms().empty());
+  CHECK(says(pair(full + waitOn("empty") + full, empty + waitOn("full")), Severity::Error, "nothing keeps phase 1"));
+  CHECK(says(pair(full + full, waitOn("full", 1)), Severity::Error,
+             "before phase 0 is complete, and would pass at once"));
+  CHECK(says(pair(full, full), Severity::Error, "which phase an arrival counts in"));
+  CHECK(pair(full, waitOn("full") + full).alarms().empty());
+  CHECK(run("@%p0 " + full + kSync + "@%p1 " + full).alarms().empty());
+}
+
+TEST_CASE("an mbarrier is initialised before a copy completes on it, and invalidated before its bytes are reused") {
+  const std::string inval = "mbarrier.inval.shared.b64 [full];", init = inval + "mbarrier.init.shared.b64 [full], 1;";
+  const std::string late = fill();
+  const std::string finish = kSync + expect(256) + waitOn("full");
+  CHECK(run(onlyIf("%p1", init + kFence) + kSync + late + finish).checked.report.findings.empty());
+  CHECK(says(run(onlyIf("%p1", init + kFence) + late + finish), Severity::Error, "starts a copy that completes on"));
+  CHECK(says(run(onlyIf("%p0", init) + kSync + late + finish), Severity::Note, "with no fence"));
+  const std::string reuse = "st.shared.u32 [full+4], 0;";
+  CHECK(run(onlyIf("%p0", inval + reuse)).alarms().empty());
+  CHECK(says(run(onlyIf("%p0", reuse)), Severity::Warning, "no mbarrier.inval"));
+}
+
+TEST_CASE("a block must have started before others reach its memory, and outlive their copies and arrivals") {
+  const auto reach = [](const std::string &before) {
+    return Simulation("mov.u32 %r7, %cluster_ctarank; xor.b32 %r7, %r7, 1; mapa.shared::cluster.u32 %r8, %m, %r7;" +
+                          before + "st.shared::cluster.u32 [%r8], 1;" + kClusterSync,
+                      kPair);
+  };
+  CHECK(says(reach(""), Severity::Error, "may not have started"));
+  CHECK(reach("barrier.cluster.arrive.relaxed; barrier.cluster.wait;").alarms().empty());
+  const std::string send =
+      expect(4) + "@%p0 st.async.shared::cluster.mbarrier::complete_tx::bytes.u32 [%r8], 1, [%r9];";
+  CHECK(run(send + waitOn("full"), kPair).alarms().empty());
+  CHECK(says(run(send + kClusterSync, kPair), Severity::Error, "may exit before that copy is complete"));
+  const std::string tell = "@%p0 mbarrier.arrive.relaxed.cluster.shared::cluster.b64 _, [%r9];";
+  CHECK(run(tell + waitOn("full"), kPair).alarms().empty());
+  CHECK(says(run(tell, kPair), Severity::Error, "may have exited"));
+}
+
+TEST_CASE("data goes from one block to another only under a scope that holds both") {
+  const auto handOver = [](const std::string &write, std::string_view scope, const std::string &read) {
+    return run(
+        "mov.u32 %r6, %cluster_ctarank; mad.wide.u32 %rd1, %r6, 4, %base; mad.wide.u32 %rd2, %r7, 4, %base;" +
+            onlyIf(
+                "%p0",
+                write +
+                    fmt::format(
+                        "mbarrier.arrive.release.{0}.shared::cluster.b64 _, [%r9];"
+                        "{{ AGAIN: mbarrier.try_wait.parity.acquire.{0}.shared.b64 %p7, [full], 0; @!%p7 bra AGAIN; }}",
+                        scope) +
+                    read),
+        kPair);
+  };
+  const std::string write = "st.shared::cluster.u32 [%r8], 1;", read = "ld.shared.u32 %r0, [%s];";
+  CHECK(handOver(write, "cluster", read).checked.report.findings.empty());
+  CHECK(says(handOver(write, "cta", read), Severity::Warning, "a block's scope"));
+  CHECK(handOver("st.global.u32 [%rd1], 1;", "cluster", "ld.global.u32 %r0, [%rd2];").alarms().empty());
+  CHECK(handOver("st.global.u32 [%rd1], 1;", "cta", "ld.global.u32 %r0, [%rd2];").alarms() == "global-race");
+}
+
+TEST_CASE("the sums of a wgmma are fenced before it, and used only after its wait") {
+  const std::string start = kProductFence + kProduct + kCommit, use = "st.global.u32 [%out], %r0;";
+  CHECK(run(start + kWait + use, kWarpgroup).alarms().empty());
+  CHECK(run(start + "mov.b32 %r0, %r1;" + kWait + use, kWarpgroup).alarms().empty());
+  CHECK(says(run(start + use + kWait, kWarpgroup), Severity::Error, "uses a sum of the wgmma"));
+  CHECK(says(run(start + "wgmma.wait_group.sync.aligned 1;" + use + kWait, kWarpgroup), Severity::Error, "uses a sum"));
+  CHECK(says(run(kProduct + kCommit + kWait, kWarpgroup), Severity::Warning, "no wgmma.fence"));
+  const std::string change = kWait + "add.u32 %r0, %r0, 1;", again = kProduct + kCommit + kWait + use;
+  CHECK(run(start + change + kProductFence + again, kWarpgroup).alarms().empty());
+  CHECK(says(run(start + change + again, kWarpgroup), Severity::Warning, "no wgmma.fence"));
+}
+
+TEST_CASE("an unwritten row of a wgmma's factor spoils only its own sums") {
+  const auto store = [](std::string_view predicate) {
+    return Simulation("setp.lt.u32 %p0, %t, 28; setp.ge.u32 %p2, %t, 32;"
+                      "or.pred %p3, %p0, %p2; @%p3 st.shared.u32 [%m], 0; fence.proxy.async; bar.sync 0;"
+                      "mov.b32 %r4, 0; cvt.u64.u32 %rd0, %s; shr.u64 %rd0, %rd0, 4; or.b64 %rd0, %rd0, 0x80000;" +
+                          kProductFence +
+                          "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%f0, %f1, %f2, %f3}, {%r4, %r4, %r4, "
+                          "%r4}, %rd0, 0, 1, 1, 0;" +
+                          kCommit + kWait +
+                          fmt::format("and.b32 %r0, %t, 3; setp.{} %p4, %r0, 3;"
+                                      "st.global.f32 [%out], %f0; @%p4 st.global.f32 [%out], %f1;",
+                                      predicate),
+                      kWarpgroup)
+        .alarms();
+  };
+  CHECK(store("lt.u32").empty());
+  CHECK(store("le.u32") == "uninitialized-read");
+}
+
+TEST_CASE("the async proxy's want of a fence after cp.async is noted") {
+  const std::string copy = "cp.async.ca.shared.global [%m], [%out], 4; cp.async.wait_all;";
+  const std::string product = kSync + kProductFence + kProduct + kCommit + kWait;
+  CHECK(says(run(copy + product, kWarpgroup), Severity::Note, "no proxy fence"));
+  CHECK_FALSE(says(run(copy + kFence + product, kWarpgroup), Severity::Note, "no proxy fence"));
 }
 
 TEST_CASE("a copy is held to its arrays and its alignment") {

@@ -72,7 +72,7 @@ public:
   void arrivedRelaxed(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) override;
   void passedRelaxed(const exec::Warp &warp, LaneMask lanes, exec::SyncObject object) override;
   void proxyFenced(const exec::Warp &warp, LaneMask lanes) override;
-  void tensorMapAcquired(const exec::Warp &warp, LaneMask lanes) override;
+  void tensorMapFenced(const exec::Warp &warp, LaneMask lanes, bool acquires) override;
   void wordAccessed(const exec::Op &op, const exec::Warp &warp, unsigned lane, exec::SyncObject word,
                     exec::WordOrder order) override;
   void fenced(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, exec::WordOrder order) override;

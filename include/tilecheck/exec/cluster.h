@@ -61,8 +61,9 @@ uint32_t sharedStrideOf(const Launch &launch);
 class Cluster {
 public:
   enum class Status {
-    Finished, ///< Every thread has exited, or `stopped` says why not.
-    Polling,  ///< It seems to wait for another cluster. Run it again later.
+    Finished,  ///< Every thread has exited, or `stopped` says why not.
+    Polling,   ///< It seems to wait for another cluster. Run it again later.
+    GivingWay, ///< As `givesWay` asks. Run it again after the others that have started.
   };
 
   Cluster(const Launch &launch, GlobalMemory &memory, Observer &observer);
@@ -127,6 +128,8 @@ public:
   bool progressed = false;
   /// Set when a warp gives up its turn in a loop that polls memory.
   bool polled = false;
+  /// An observer may set this, to let other clusters run once each warp has had its turn.
+  bool givesWay = false;
 
 private:
   struct FreeAligned {

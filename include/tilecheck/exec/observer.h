@@ -135,8 +135,8 @@ public:
   virtual void passedRelaxed(const Warp &, LaneMask, SyncObject) {}
   /// `fence.proxy.async`, for shared memory.
   virtual void proxyFenced(const Warp &, LaneMask) {}
-  /// `fence.proxy.tensormap` with `.acquire`.
-  virtual void tensorMapAcquired(const Warp &, LaneMask) {}
+  /// `fence.proxy.tensormap`, with `.acquire` or with `.release`.
+  virtual void tensorMapFenced(const Warp &, LaneMask, bool /*acquires*/) {}
   /// One lane's atomic access, where it or a fence may order other accesses. After the access.
   virtual void wordAccessed(const Op &, const Warp &, unsigned /*lane*/, SyncObject, WordOrder) {}
   virtual void fenced(const Op &, const Warp &, LaneMask, WordOrder) {}

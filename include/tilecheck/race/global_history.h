@@ -42,6 +42,7 @@ private:
     uint8_t stride = 0;
     /// Its warp had passed a fence.
     bool followsFence = false;
+    bool isPlainWrite = false;
   };
   /// The touches of one op, the latest last.
   struct Group {
@@ -65,6 +66,8 @@ private:
   ReleaseGraph releases;
   /// What an acquire of each word would get, by its address on the host.
   std::unordered_map<uint64_t, ReleaseGraph::Node> words;
+  /// The same if every atomic write released, by the address on the device.
+  std::unordered_map<uint64_t, ReleaseGraph::Node> relaxedWords;
 };
 
 } // namespace tilecheck::check

@@ -46,16 +46,30 @@ GlobalDetector::GlobalDetector(const exec::Kernel &kernel, GlobalHistory &histor
       ordering(ordering),
       signals(signals),
       conflictFound(std::move(conflictFound)),
-      grid(history, ordering) {}
+      grid(history, ordering) {
+  hasListeners = std::ranges::any_of(kernel.ops, [&](const exec::Op &op) { return listens(op); });
+}
+
+/// An update that only takes a ticket comes after the others by luck.
+bool GlobalDetector::listens(const exec::Op &op) {
+  return op.scope == Scope::Device && op.space != ptx::Space::Shared && op.outputCount != 0 &&
+         (op.role == exec::Role::Load || signals.isWait(kernel.indexOf(op)));
+}
 
 void GlobalDetector::start(const exec::Cluster &started) {
   grid.start(started);
   blockWarps = started.allBlocks().front().warps.size();
+  wideReleases.assign(started.allBlocks().size(), 0);
   hasFenced.assign(started.allWarps().size(), false);
+}
+
+void GlobalDetector::release(const exec::Warp &warp, Scope scope) {
+  if (scope >= Scope::Cluster) wideReleases[warp.block->rankInCluster] = ordering.now();
 }
 
 void GlobalDetector::fence(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, exec::WordOrder order) {
   hasFenced[warp.index] = true;
+  if (order.releases) release(warp, op.scope);
   if (op.scope == Scope::Device) grid.fence(warp, lanes, order);
 }
 
@@ -81,7 +95,7 @@ GlobalDetector::Line *GlobalDetector::lineAt(uint64_t address) {
 
 void GlobalDetector::access(const WarpAccess &access, const exec::GlobalWindow &window) {
   const AccessKind kind = signals.globalKindOf(access);
-  acquired = seen = std::nullopt;
+  acquired = seen = heard = std::nullopt;
   history.turn += uint32_t(isAtomic(kind) || access.op->isVolatile);
   if (access.isCollective) ordering.lanesMet(*access.warp, access.warp->live);
   forEachLane(access.lanes, [&](unsigned lane) {
@@ -96,6 +110,12 @@ void GlobalDetector::access(const WarpAccess &access, const exec::GlobalWindow &
     }
   });
   if (access.isCollective) ordering.lanesMet(*access.warp, access.warp->live);
+  if (hasListeners && listens(*access.op)) grid.listen(access, window.origin);
+  if (hasListeners && kind == AccessKind::Atomic && access.op->scope == Scope::Device) grid.tell(access, window.origin);
+  // Those that still wait must see the word before this cluster releases more through it. Else they would come after
+  // its next stretch of work by luck.
+  if (kind == AccessKind::AtomicRead && signals.isWait(kernel.indexOf(*access.op)))
+    access.warp->cluster->givesWay = true;
   if (access.op->isVolatile && kernel.hasFence) orderByVolatile(access, window);
 }
 
@@ -118,7 +138,11 @@ template <class Use> bool GlobalDetector::forEachThread(const Touch &touch, Byte
 }
 
 bool GlobalDetector::follows(const Piece &piece, const Touch &touch, uint32_t other) {
-  if (touch.cluster == grid.cluster() && ordering.precedes(other, touch.time, piece.thread)) return true;
+  // Another block sees a write only through a release of the cluster's scope.
+  if (touch.cluster == grid.cluster() && ordering.precedes(other, touch.time, piece.thread) &&
+      (!touch.isPlainWrite || scopeBetween(piece, touch) == Scope::Block ||
+       wideReleases[touch.warp / blockWarps] >= touch.time))
+    return true;
   if (!acquired) acquired = grid.acquiredBy(*piece.access.warp);
   return history.releases.covers(*acquired, momentOf(touch, other));
 }
@@ -145,6 +169,11 @@ Scope GlobalDetector::scopeBetween(const Piece &piece, const Touch &touch) const
 std::optional<Kind> GlobalDetector::judge(const Piece &piece, const Group &group, const Touch &touch, uint32_t other) {
   const exec::Op &op = *piece.access.op, &earlier = kernel.ops[group.op];
   if (isAtomic(piece.kind) && isAtomic(group.kind)) return Kind::NarrowAtomics;
+  // A load that has had its value cannot see a later store. CUB's compaction in place counts on that, with no fence.
+  if (piece.kind == AccessKind::Write && group.kind == AccessKind::Read) {
+    if (!heard) heard = grid.heardBy(*piece.access.warp);
+    if (history.releases.covers(*heard, momentOf(touch, other))) return {};
+  }
   if (!seen) seen = grid.seenBy(*piece.access.warp);
   const bool isUnfenced = history.releases.covers(*seen, momentOf(touch, other));
   if (isUnfenced && readsAfresh(kernel, op)) return {};
@@ -314,7 +343,8 @@ void GlobalDetector::record(const Piece &piece) {
                   .warp = uint16_t(access.warp->index),
                   .start = int16_t(int(firstByte(piece.bytes)) - int(lane * stride)),
                   .stride = uint8_t(stride),
-                  .followsFence = hasFenced[access.warp->index]};
+                  .followsFence = hasFenced[access.warp->index],
+                  .isPlainWrite = piece.kind == AccessKind::Write};
   // The lanes of a request share a touch, and a loop that comes back to a place replaces that of its last trip.
   const LaneMask again = access.pattern == WarpAccess::Pattern::Scattered || access.issuer ? own.lanes : access.lanes;
   for (Touch &touch : std::views::reverse(group->touches) | std::views::take(kWarpSize)) {

@@ -38,6 +38,8 @@ public:
 
   void start(const exec::Cluster &started);
   void access(const exec::WarpAccess &access, const exec::GlobalWindow &window);
+  /// For an arrival or an atomic that releases, before the Ordering is told.
+  void release(const exec::Warp &warp, exec::Scope scope);
   // As in exec::Observer.
   void fence(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, exec::WordOrder order);
   void accessWord(const exec::Op &op, const exec::Warp &warp, unsigned lane, uint64_t word, exec::WordOrder order);
@@ -81,6 +83,7 @@ private:
   void checkAgainstGroup(const Piece &piece, Group &group, Bytes bytes);
   void forget(Group &group, Bytes bytes);
   void record(const Piece &piece);
+  bool listens(const exec::Op &op);
   void orderByVolatile(const exec::WarpAccess &access, const exec::GlobalWindow &window);
 
   const exec::Kernel &kernel;
@@ -89,10 +92,13 @@ private:
   Signals &signals;
   const std::function<void(const GlobalConflict &)> conflictFound;
   GridOrdering grid;
+  bool hasListeners = false;
   uint32_t blockWarps = 0;
   std::vector<bool> hasFenced;
+  /// For each block, when it last released to more than itself.
+  std::vector<uint32_t> wideReleases;
   /// What the GridOrdering gives for the present request, once it is needed.
-  std::optional<ReleaseGraph::Node> acquired, seen;
+  std::optional<ReleaseGraph::Node> acquired, seen, heard;
   uint64_t lastAddress = 1;
   Line *lastLine = nullptr;
 };

@@ -10,6 +10,7 @@ void GridOrdering::start(const exec::Cluster &started) {
   fenced.clear();
   seen.clear();
   acquired.clear();
+  heard.clear();
 }
 
 void GridOrdering::add(Timelines &timelines, const exec::Warp &warp, Node node) {
@@ -38,8 +39,7 @@ GridOrdering::Node GridOrdering::gather(const Timelines &timelines, const exec::
   return all;
 }
 
-GridOrdering::Node GridOrdering::release(const exec::Warp &warp, LaneMask lanes) {
-  const Node known = acquiredBy(warp);
+GridOrdering::Node GridOrdering::release(const exec::Warp &warp, LaneMask lanes, Node known) {
   scratch.clear();
   ordering.addPast(scratch, warp, lanes);
   return history.releases.release(current, scratch, known);
@@ -47,7 +47,7 @@ GridOrdering::Node GridOrdering::release(const exec::Warp &warp, LaneMask lanes)
 
 void GridOrdering::fence(const exec::Warp &warp, LaneMask lanes, exec::WordOrder order) {
   if (order.acquires) add(acquired, warp, seenBy(warp));
-  if (order.releases) add(fenced, warp, release(warp, lanes));
+  if (order.releases) add(fenced, warp, release(warp, lanes, acquiredBy(warp)));
 }
 
 void GridOrdering::accessWord(const exec::Warp &warp, unsigned lane, uint64_t word, exec::WordOrder order) {
@@ -56,8 +56,23 @@ void GridOrdering::accessWord(const exec::Warp &warp, unsigned lane, uint64_t wo
     if (order.acquires) add(acquired, warp, found->second);
   }
   if (!order.writes) return;
-  const Node node = order.releases ? release(warp, 1U << lane) : gather(fenced, warp);
+  const Node node = order.releases ? release(warp, 1U << lane, acquiredBy(warp)) : gather(fenced, warp);
   if (node != ReleaseGraph::kNothing) history.words[word] = history.releases.join(history.words[word], node);
+}
+
+void GridOrdering::tell(const exec::WarpAccess &write, uint64_t origin) {
+  const Node node = release(*write.warp, write.warp->live, heardBy(*write.warp));
+  forEachLane(write.lanes, [&](unsigned lane) {
+    Node &word = history.relaxedWords[origin + write.offsets[lane]];
+    word = history.releases.join(word, node);
+  });
+}
+
+void GridOrdering::listen(const exec::WarpAccess &read, uint64_t origin) {
+  forEachLane(read.lanes, [&](unsigned lane) {
+    if (const auto found = history.relaxedWords.find(origin + read.offsets[lane]); found != history.relaxedWords.end())
+      add(heard, *read.warp, found->second);
+  });
 }
 
 } // namespace tilecheck::check

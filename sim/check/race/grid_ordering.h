@@ -24,6 +24,11 @@ public:
   void fence(const exec::Warp &warp, LaneMask lanes, exec::WordOrder order);
   void accessWord(const exec::Warp &warp, unsigned lane, uint64_t word, exec::WordOrder order);
 
+  /// These two follow what merely runs before what, through atomic writes and the loads that look at them.
+  void tell(const exec::WarpAccess &write, uint64_t origin);
+  void listen(const exec::WarpAccess &read, uint64_t origin);
+  Node heardBy(const exec::Warp &warp) { return gather(heard, warp); }
+
   /// The releases that come before what the warp does now, and those that would after a fence.
   Node acquiredBy(const exec::Warp &warp) { return gather(acquired, warp); }
   Node seenBy(const exec::Warp &warp) { return gather(seen, warp); }
@@ -44,12 +49,12 @@ private:
 
   void add(Timelines &timelines, const exec::Warp &warp, Node node);
   Node gather(const Timelines &timelines, const exec::Warp &warp);
-  Node release(const exec::Warp &warp, LaneMask lanes);
+  Node release(const exec::Warp &warp, LaneMask lanes, Node known);
 
   GlobalHistory &history;
   Ordering &ordering;
   uint32_t current = 0;
-  Timelines fenced, seen, acquired;
+  Timelines fenced, seen, acquired, heard;
   Ordering::Clock scratch;
 };
 

@@ -20,9 +20,10 @@ const Rule AsyncHazard{
             "__pipeline_wait_prior(0);\n"
             "__syncthreads();\n"
             "out[threadIdx.x] = tile[63 - threadIdx.x];",
-    .limits =
-        "A block must also wait for its bulk stores before it exits. The use of a `wgmma`'s registers before its wait "
-        "is not reported.",
+    .limits = "A block must also wait for its bulk stores, and for copies into it, before it exits; and a thread for a "
+              "`wgmma` before it "
+              "uses the sums, which `run` checks in the first block. To overwrite an mbarrier without `mbarrier.inval` "
+              "is a warning.",
 };
 
 } // namespace tilecheck::rules
@@ -94,6 +95,7 @@ private:
 } // namespace
 
 void watchBulkStores(Checkers &checkers) {
+  watchProductRegisters(checkers);
   if (usesAsyncProxy(checkers.names.kernel))
     checkers.add(std::make_unique<BulkStoreChecker>(checkers.log), {.accesses = true});
 }

@@ -100,11 +100,19 @@ public:
   void globalAccess(const exec::WarpAccess &access, const exec::GlobalWindow &window) override {
     detector.access(access, window);
   }
+  void sharedAccess(const exec::WarpAccess &access) override {
+    if (access.op->role == exec::Role::Effect && access.kind == AccessKind::Atomic)
+      detector.release(*access.warp, access.op->scope);
+  }
+  void released(const exec::Warp &warp, LaneMask, exec::SyncObject object) override {
+    if (object.kind == exec::SyncObject::Kind::ClusterBarrier) detector.release(warp, exec::Scope::Cluster);
+  }
   void fenced(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, exec::WordOrder order) override {
     detector.fence(op, warp, lanes, order);
   }
   void wordAccessed(const exec::Op &op, const exec::Warp &warp, unsigned lane, exec::SyncObject word,
                     exec::WordOrder order) override {
+    if (order.releases) detector.release(warp, op.scope);
     if (word.kind == exec::SyncObject::Kind::GlobalWord) detector.accessWord(op, warp, lane, word.address, order);
   }
 
@@ -145,7 +153,8 @@ private:
 
 void watchGlobalMemory(Checkers &checkers) {
   if (checkers.globalHistory != nullptr)
-    checkers.add(std::make_unique<GlobalRaceChecker>(checkers), {.globalAccesses = true});
+    checkers.add(std::make_unique<GlobalRaceChecker>(checkers),
+                 {.accesses = checkers.names.shape.cluster.volume() > 1, .globalAccesses = true});
 }
 
 } // namespace tilecheck::check

@@ -19,7 +19,8 @@ const Rule MissingBarrier{
             "out[threadIdx.x] = tile[63 - threadIdx.x];",
     .limits =
         "Two atomics do not race, nor do writes of one value, nor does the first read of a compare-and-swap loop, "
-        "nor a load whose value is dropped. Writes that agree only on zeros from the input are a warning.",
+        "nor a load whose value is dropped. Writes that agree only on zeros from the input are a warning. "
+        "A wait or an arrival that another schedule would put into another phase of its barrier is an error too.",
 };
 
 } // namespace tilecheck::rules
@@ -90,6 +91,8 @@ void describeSides(Fault &fault, const Names &names) {
 void watchMeetings(Checkers &checkers) {
   watchRemoteAccesses(checkers);
   watchNamedBarriers(checkers);
+  watchPhases(checkers);
+  watchMbarrierLifetimes(checkers);
 }
 
 Hazard missingBarrier(const Race &race) { return hazardOf(race, rules::MissingBarrier, describeRace); }

@@ -30,25 +30,15 @@ const Rule MissingFence{
             "               :: \"l\"(out), \"r\"(unsigned(__cvta_generic_to_shared(tile))) : \"memory\");",
     .limits =
         "A plain access that a bulk copy only overwrites is a warning. Of the plain accesses to each 16 bytes, the "
-        "last read and the last write are checked. The data of `cp.async`, mbarriers and tensor maps are not.",
+        "last read and the last write are checked. A tensor map that the kernel changes needs its two fences. A lost "
+        "`wgmma.fence` is a warning, and so is a store to another block that only a block's scope releases. Where "
+        "NVIDIA's own libraries leave a fence out, as after `cp.async` and `mbarrier.init`, it is a note.",
 };
 
 } // namespace tilecheck::rules
 
 namespace tilecheck::check {
 namespace {
-
-void describeGap(Fault &fault, const Names &names, std::string_view gap, std::string_view help) {
-  const ThreadAccess &other = fault.other;
-  const std::string rival = fmt::format("{} {}", names.describeThread(other), verbOf(other));
-  fault.finding.message = fmt::format("{}, which {} on {} with {} between them", names.describeAccess(fault.access),
-                                      rival, describeLine(names.placeOf(other.op), fault.finding.place), gap);
-  names.addNote(fault, other.op, fmt::format("{} {} here", rival, names.describeElement(other)));
-  fault.finding.help = help;
-  fault.finding.accesses = {names.sideOf(other), names.sideOf(fault.access)};
-  fault.cause = fmt::format("{} {} {}", gap, fault.root, verbOf(fault.access));
-  fault.need = fmt::format("a fence lies between {} and {}", names.lineOf(other.op), names.lineOf(fault.access.op));
-}
 
 void describeProxies(Fault &fault, const Hazard &, const Names &names) {
   describeGap(fault, names, "no proxy fence",
@@ -80,7 +70,7 @@ public:
     }
     Fence &fence = own.emplace_front();
     ordering.addPast(fence.past, warp, lanes);
-    fence.time = ordering.now();
+    fence.time = latestFence = ordering.now();
     fence.lanes = lanes;
   }
 
@@ -92,12 +82,12 @@ public:
         check(piece.write, access, lane, access.kind == exec::AccessKind::Write ? Severity::Warning : Severity::Error);
         if (!reads) check(piece.read, access, lane, Severity::Warning);
       });
-    } else if (access.timing == exec::Timing::Immediate && access.banks) {
+    } else if ((access.timing == exec::Timing::Immediate && access.banks) || access.wasIssued) {
       const uint32_t op = access.warp->cluster->kernel.indexOf(*access.op);
       forEachLane(access.lanes, [&](unsigned lane) {
         Piece &piece = pieces[access.offsets[lane] / kPieceBytes];
-        (reads ? piece.read
-               : piece.write) = {{op, threadOf(access, lane), access.kind}, ordering.now(), access.offsets[lane]};
+        (reads ? piece.read : piece.write) = {
+            {op, threadOf(access, lane), access.kind, access.wasIssued}, ordering.now(), access.offsets[lane]};
       });
     }
   }
@@ -144,8 +134,14 @@ private:
     if (last.time == 0) return;
     const PlainAccess plain = std::exchange(last, {});
     const uint32_t issuer = threadOf(access, lane);
-    // Where nothing orders the two, the race is the fault.
-    if (!ordering.precedes(plain.by.thread, plain.time, issuer) || isFenced(plain, issuer)) return;
+    if (plain.by.isAsync) {
+      // `cp.async` may have completed on an mbarrier, so any later fence must do.
+      if (latestFence > plain.time) return;
+      severity = Severity::Note;
+    } else if (!ordering.precedes(plain.by.thread, plain.time, issuer) || isFenced(plain, issuer)) {
+      // Where nothing orders the two, the race is the fault.
+      return;
+    }
     log.add({.rule = &rules::MissingFence,
              .word = describeProxies,
              .severity = severity,
@@ -161,9 +157,22 @@ private:
   /// For each warp, the latest first.
   std::vector<std::deque<Fence>> fences;
   Ordering::Clock longFenced;
+  uint32_t latestFence = 0;
 };
 
 } // namespace
+
+void describeGap(Fault &fault, const Names &names, std::string_view gap, std::string_view help) {
+  const ThreadAccess &other = fault.other;
+  const std::string rival = fmt::format("{} {}", names.describeThread(other), verbOf(other));
+  fault.finding.message = fmt::format("{}, which {} on {} with {} between them", names.describeAccess(fault.access),
+                                      rival, describeLine(names.placeOf(other.op), fault.finding.place), gap);
+  names.addNote(fault, other.op, fmt::format("{} {} here", rival, names.describeElement(other)));
+  fault.finding.help = help;
+  fault.finding.accesses = {names.sideOf(other), names.sideOf(fault.access)};
+  fault.cause = fmt::format("{} {} {}", gap, fault.root, verbOf(fault.access));
+  fault.need = fmt::format("a fence lies between {} and {}", names.lineOf(other.op), names.lineOf(fault.access.op));
+}
 
 Hazard unfencedRelaxation(const Race &race) { return hazardOf(race, rules::MissingFence, describeRelaxation); }
 
@@ -175,6 +184,8 @@ bool usesAsyncProxy(const exec::Kernel &kernel) {
 }
 
 void watchProxies(Checkers &checkers) {
+  watchClusterScopes(checkers);
+  watchTensorMaps(checkers);
   if (usesAsyncProxy(checkers.names.kernel)) checkers.add(std::make_unique<ProxyChecker>(checkers), {.accesses = true});
 }
 

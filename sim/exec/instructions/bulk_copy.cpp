@@ -78,7 +78,10 @@ void decodeBulk(Decoder &decoder) {
 
 void fenceProxies(const Op &, Warp &warp, LaneMask lanes) { warp.cluster->observer.proxyFenced(warp, lanes); }
 
-void acquireTensorMap(const Op &, Warp &warp, LaneMask lanes) { warp.cluster->observer.tensorMapAcquired(warp, lanes); }
+/// `variant` is 1 for `.acquire`.
+void fenceTensorMap(const Op &op, Warp &warp, LaneMask lanes) {
+  warp.cluster->observer.tensorMapFenced(warp, lanes, op.variant != 0);
+}
 
 void fenceInitialization(const Op &op, Warp &warp, LaneMask lanes) {
   warp.cluster->observer.fenced(op, warp, lanes, {.releases = true});
@@ -88,8 +91,8 @@ void fenceInitialization(const Op &op, Warp &warp, LaneMask lanes) {
 void decodeProxyFence(Decoder &decoder) {
   if (decoder.has("mbarrier_init"))
     decoder.emit(fenceInitialization, {}, {}, Role::Effect).op.scope = Scope::Cluster;
-  else if (decoder.has("tensormap::generic") && decoder.has("acquire"))
-    decoder.emit(acquireTensorMap, {}, {}, Role::Effect);
+  else if (decoder.has("tensormap::generic"))
+    decoder.emit(fenceTensorMap, {}, {}, Role::Effect).op.variant = uint32_t(decoder.has("acquire"));
   else if ((decoder.has("async") || decoder.has("async::generic")) && !decoder.has("global"))
     decoder.emit(fenceProxies, {}, {}, Role::Effect);
   takeMemoryOrder(decoder);

@@ -71,8 +71,8 @@ __global__ void rotate(int *data) {
   for (int round = 0; round < 3; ++round) {
     const int next = data[(grid.thread_rank() + 70) % grid.size()];
     grid.sync();
-    data[grid.thread_rank()] = next + 1;
-    grid.sync();
+    data[grid.thread_rank()] = next + 1; // expect: global-race
+    IF_FIXED(grid.sync(), __syncthreads());
   }
 }
 

@@ -43,12 +43,12 @@ __global__ void shortDepth(const half *in, float *out, int depth, int rows) {
   const auto address = [](const half *element) { return unsigned(__cvta_generic_to_shared(element)); };
   const unsigned rowOfA = address(&a[threadIdx.x % 16][threadIdx.x / 16 * 8]), rowOfB = address(b[threadIdx.x % 16]);
   unsigned left[4], right[2];
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];" // expect: uninitialized-read
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(left[0]), "=r"(left[1]), "=r"(left[2]), "=r"(left[3])
-               : "r"(rowOfA));
-  asm volatile("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%0, %1}, [%2];" // expect: uninitialized-read
+               : "r"(rowOfA)); // expect: uninitialized-read
+  asm volatile("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%0, %1}, [%2];"
                : "=r"(right[0]), "=r"(right[1])
-               : "r"(rowOfB));
+               : "r"(rowOfB)); // expect: uninitialized-read
   float sums[4] = {};
   asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
       : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
