@@ -14,14 +14,15 @@ from pathlib import Path
 from .programs import Kernel, make_kernel, write_sources
 
 BATCH = 125
+# The rules of planted faults that no proof promises.
+UNPROMISED = ["uninitialized-read", "global-race", "warp-mask"]
 
 
 def objection(kernel: Kernel, command: str, verdict: dict | None, alarms: list[dict]) -> str | None:
     errors = [alarm for alarm in alarms if alarm["severity"] == "error"]
     if verdict and verdict["verdict"] == "unchecked":
         return f"leaves {kernel.name} unchecked: {verdict['reasons']}"
-    # No proof promises that what is read was written.
-    if verdict and kernel.fault not in (None, "uninitialized-read") and kernel.launch.is_vouched_for(verdict):
+    if verdict and kernel.fault not in (None, *UNPROMISED) and kernel.launch.is_vouched_for(verdict):
         return f"falsely proves {kernel.name}, which has {kernel.fault}; it assumes {verdict['assumptions']}"
     if verdict and kernel.needs_condition and verdict["verdict"] == "proved":
         return f"falsely proves {kernel.name}, which needs a condition"
@@ -67,11 +68,13 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--lint-only", action="store_true", help="do not run the programs")
+    parser.add_argument("--run-only", action="store_true", help="do not lint")
+    parser.add_argument("--signals", action="store_true", help="ring pipelines, tickets and partial warps")
     parser.add_argument("--gpu", action="store_true", help="cross-check the correct programs on a GPU instead")
     parser.add_argument("--write", type=Path, metavar="FOLDER", help="only write the sources there")
     options = parser.parse_args()
 
-    kernels = [make_kernel(options.first + index) for index in range(options.count)]
+    kernels = [make_kernel(options.first + index, options.signals) for index in range(options.count)]
     programs = [kernel for kernel in kernels if kernel.form == "program"]
     libraries = [kernel for kernel in kernels if kernel.form != "program"]
     if options.write:
@@ -80,6 +83,8 @@ def main() -> None:
             print(*write_sources(group, options.write))
         return
     work = [("lint", programs), ("lint", libraries), ("run", [] if options.lint_only else programs)]
+    if options.run_only:
+        work = [("run", programs)]
     if options.gpu:
         work = [("crosscheck", [kernel for kernel in programs if not kernel.fault])]
     tally: Counter[str] = Counter()

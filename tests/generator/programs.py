@@ -5,6 +5,7 @@ from pathlib import Path
 from random import Random
 
 from .conditions import Launch
+from .signal_stages import BLOCKS, SIGNAL_STAGES
 from .stages import MOST_TAPS, STAGES, Setting, filter_taps, histogram
 
 PRELUDE = """#include <cassert>
@@ -65,12 +66,15 @@ def host_code(name: str, form: str, launch: Launch) -> str:
     }[form]
 
 
-def make_kernel(seed: int) -> Kernel:
-    """Odd seeds are faulty. Of every four, the first two are for a program and the others for a library."""
+def make_kernel(seed: int, signals: bool = False) -> Kernel:
+    """Odd seeds are faulty. Of every four, the first two are for a program and the others for a library.
+
+    With `signals` it is made of ring pipelines, tickets and partial warps.
+    """
     random = Random(seed)
     form = "program" if seed % 4 < 2 else random.choice(LIBRARY_FORMS)
-    setting = Setting(random, random.choice([32, 64, 96, 128, 192, 256]))
-    makers = [random.choice(STAGES) for _ in range(random.randint(1, 3))]
+    setting = Setting(random, random.choice(BLOCKS if signals else [32, 64, 96, 128, 192, 256]))
+    makers = [random.choice(SIGNAL_STAGES if signals else STAGES) for _ in range(random.randint(1, 3))]
     stages = [make(setting) for make in makers]
     fault = None
     if seed % 2 == 1:
@@ -83,7 +87,7 @@ def make_kernel(seed: int) -> Kernel:
     for stage in stages:
         body += f"{{\n[[maybe_unused]] unsigned *const dynamic = pool + {words};\n{stage.code}\n}}\n"
         words += stage.dynamic_words
-    width = random.choice([setting.threads, 32, 16, 8])
+    width = random.choice([setting.threads, 4] if signals else [setting.threads, 32, 16, 8])
     grid, block = (random.choice([2, 3, 5, 12]), 1, 1), (width, setting.threads // width, 1)
     name, launch = f"k{seed}", Launch(grid, block, 4 * words, {"n": random.randint(2, 6), "taps": MOST_TAPS})
     text = f"""__global__ void {name}({PARAMETERS}) {{

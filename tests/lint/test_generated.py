@@ -30,6 +30,11 @@ def test_a_programs_faults_are_found_and_its_correct_kernels_pass(tilecheck, com
     assert command == "run" or tally["lint, program, correct: proved"] >= 27
 
 
+def test_run_judges_rings_tickets_and_partial_warps(tilecheck):
+    kernels = [make_kernel(seed, signals=True) for seed in range(80)]
+    check(tilecheck, "run", [kernel for kernel in kernels if kernel.form == "program"])
+
+
 def test_a_librarys_faults_fail_the_gate_and_its_correct_kernels_pass(tilecheck):
     tally = check(tilecheck, "lint", LIBRARY)
     assert tally["lint, library: planted faults that fail the default gate"] >= 24
