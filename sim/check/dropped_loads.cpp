@@ -25,7 +25,7 @@ public:
     unmet.assign(loads.size(), true);
     cluster.startTracing();
     registers.assign(cluster.allWarps().size() * owner.kernel.registerSlots, {});
-    loaded = {};
+    loaded.clear();
   }
 
   /// A load that did not come again was not followed.
@@ -61,14 +61,17 @@ public:
         result[lane] = marksOf(op.input(), warp)[warp.shuffleSources[lane]] | marksOf(op.input(1), warp)[lane];
       });
       set(op, warp, lanes, result);
-    } else if (const Marks any = across(loaded, kAllLanes)) {
-      // What one lane of a collective load reads may end up in any.
-      if (op.role != Role::Load) loaded.fill(any);
-      set(op, warp, lanes, std::exchange(loaded, {}));
     }
+    for (const auto &[output, lane, marks] : std::exchange(loaded, {}))
+      registers[indexOf(op.output(output), warp)][lane] |= marks;
   }
 
 private:
+  struct Landing {
+    unsigned output = 0, lane = 0;
+    Marks marks = 0;
+  };
+
   static Marks across(const Lanes<Marks> &marks, LaneMask lanes) {
     Marks all = 0;
     forEachLane(lanes, [&](unsigned lane) { all |= marks[lane]; });
@@ -98,6 +101,20 @@ private:
       if (input(side) == 0 && warp.read<bool>(op.input(side), lane) == (op.role == Role::Disjunction)) result = 0;
   }
 
+  /// nvcc widens loads too. Each granule of shared memory that races is known, by where it lies in the lane's bytes.
+  void land(const exec::WarpAccess &access, unsigned lane, Marks marks, std::optional<uint32_t> granule) {
+    const Op &op = *access.op;
+    const uint32_t width = access.bytes / op.outputCount;
+    for (unsigned output = 0; output < op.outputCount; ++output) {
+      // What one lane of a collective load reads may end up in any.
+      if (op.role != Role::Load)
+        forEachLane(kAllLanes, [&](unsigned holder) { loaded.push_back({output, holder, marks}); });
+      else if (!granule ||
+               (output * width < *granule + owner.kernel.narrowestAccess && *granule < (output + 1) * width))
+        loaded.push_back({output, lane, marks});
+    }
+  }
+
   void meet(const exec::WarpAccess &access, uint64_t origin) {
     if (loads.empty() || access.kind != exec::AccessKind::Read) return;
     forEachLane(access.lanes, [&](unsigned lane) {
@@ -106,7 +123,7 @@ private:
       Load end = first;
       end.byte += access.bytes;
       for (auto load = std::ranges::lower_bound(loads, first); load != loads.end() && *load < end; ++load) {
-        loaded[lane] |= load->mark;
+        land(access, lane, load->mark, origin == 0 ? std::optional<uint32_t>(load->byte - first.byte) : std::nullopt);
         unmet[load - loads.begin()] = false;
       }
     });
@@ -119,7 +136,7 @@ private:
   std::vector<bool> unmet;
   std::vector<Lanes<Marks>> registers;
   /// What the op that runs has read.
-  Lanes<Marks> loaded{};
+  std::vector<Landing> loaded;
 };
 
 void DroppedLoads::add(const RacingLoad &load) {

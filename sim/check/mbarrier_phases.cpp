@@ -42,10 +42,12 @@ Hazard::Wording slipInto(Slip slip, uint32_t phase) {
 }
 
 /// It keeps an order of its own, of what runs before what: a copy, a product or a relaxed arrival orders no memory, but
-/// still comes after its thread. A warp counts as one thread.
+/// still comes after its thread. A warp counts as one thread. For a proof, which must not err the other way, a strict
+/// checker keeps what some lanes have waited for from the rest, and only sets Checkers::phasesRestOnSchedule.
 class PhaseChecker final : public Checker {
 public:
-  PhaseChecker(Checkers &checkers, std::vector<MbarrierUse> uses) : checkers(checkers), uses(std::move(uses)) {}
+  PhaseChecker(Checkers &checkers, std::vector<MbarrierUse> uses, bool isStrict)
+      : checkers(checkers), uses(std::move(uses)), isStrict(isStrict) {}
 
   void clusterStarted(exec::Cluster &cluster) override {
     warps.assign(cluster.allWarps().size(), {});
@@ -85,14 +87,14 @@ public:
     if (!barrier.isWholeBlock) return;
     Clock all;
     const std::span<const Warp> members = barrier.waiters.front().warp->block->warps;
-    for (const Warp &warp : members) join(all, warps[warp.index].clock);
-    for (const Warp &warp : members) warps[warp.index] = {all};
+    for (const Warp &warp : members) join(all, warps[warp.index].ofInformed);
+    for (const Warp &warp : members) warps[warp.index] = {all, all};
   }
 
   void released(const Warp &warp, LaneMask lanes, SyncObject object) override {
     Mbarrier *mbarrier = mbarrierOf(object);
     const Event arrival = eventOf(warp, lanes);
-    join(objects[object].pending, warps[warp.index].clock);
+    join(objects[object].pending, clockOf(warp, lanes));
     if (mbarrier == nullptr) return;
     // The lanes of one request may fall into two phases.
     checkers.phasesRestOnSchedule |= !mbarrier->open.hasBegun;
@@ -117,13 +119,19 @@ public:
     WarpState &state = warps[warp.index];
     if (Mbarrier *mbarrier = mbarrierOf(object)) {
       const Event wait = eventOf(warp, lanes);
-      if (mbarrier->completed > 1 && !follows(state.clock, *mbarrier, mbarrier->beforeLast, mbarrier->completed - 1))
+      if (mbarrier->completed > 1 &&
+          !follows(clockOf(warp, lanes), *mbarrier, mbarrier->beforeLast, mbarrier->completed - 1))
         report(Slip::EarlyWait, wait, object.address, mbarrier->completed - 1);
       std::erase_if(mbarrier->waits, [&](const Event &earlier) { return earlier.warp() == warp.index; });
       mbarrier->waits.push_back(wait);
     }
-    join(state.clock, objects[object].published);
-    state.informed &= lanes;
+    if ((warp.live & ~lanes) == 0 || !isStrict) {
+      join(state.ofAll, objects[object].published);
+    } else {
+      if ((lanes & ~state.informed) != 0) state.ofInformed = state.ofAll;
+      state.informed = lanes;
+    }
+    join(state.ofInformed, objects[object].published);
   }
   void passedRelaxed(const Warp &warp, LaneMask lanes, SyncObject object) override { acquired(warp, lanes, object); }
 
@@ -149,8 +157,8 @@ private:
     std::vector<Event> waits, expectations;
   };
   struct WarpState {
-    Clock clock;
-    /// The lanes that took part in all its waits since the block last met.
+    Clock ofAll, ofInformed;
+    /// The lanes that last waited without the others.
     LaneMask informed = kAllLanes;
   };
   struct Object {
@@ -174,27 +182,34 @@ private:
     return found == mbarriers.end() ? nullptr : &found->second;
   }
 
+  const Clock &clockOf(const Warp &warp, LaneMask lanes) const {
+    const WarpState &state = warps[warp.index];
+    return (lanes & ~state.informed) == 0 ? state.ofInformed : state.ofAll;
+  }
+
   Event eventOf(const Warp &warp, LaneMask lanes) {
     WarpState &state = warps[warp.index];
-    checkers.phasesRestOnSchedule |= (lanes & ~state.informed) != 0;
-    state.clock.resize(std::max<size_t>(state.clock.size(), warp.index + 1));
-    return {{latestOp, warp.thread(firstLane(lanes)), exec::AccessKind::AtomicRead}, ++state.clock[warp.index]};
+    for (Clock *clock : {&state.ofAll, &state.ofInformed}) {
+      clock->resize(std::max<size_t>(clock->size(), warp.index + 1));
+      ++(*clock)[warp.index];
+    }
+    return {{latestOp, warp.thread(firstLane(lanes)), exec::AccessKind::AtomicRead}, state.ofAll[warp.index]};
   }
 
   /// Through a flag or a counter, which another schedule may read earlier.
   void pass(const Warp &warp, SyncObject word, bool reads, bool writes) {
-    Clock &own = warps[warp.index].clock, &released = objects[word].published;
-    if (reads && !released.empty()) {
-      checkers.phasesRestOnSchedule = true;
-      join(own, released);
-    }
-    if (writes) join(released, own);
+    if (isStrict) return;
+    WarpState &state = warps[warp.index];
+    Clock &released = objects[word].published;
+    if (reads) join(state.ofAll, released);
+    if (reads) join(state.ofInformed, released);
+    if (writes) join(released, state.ofAll);
   }
 
   /// For all that a phase may wait for: an arrival, a count of bytes, a copy, or a product.
   void contribute(const exec::WarpAccess &access, uint32_t offset, LaneMask lanes, MbarrierUse use) {
     const Event event = eventOf(*access.warp, lanes);
-    const Clock &clock = warps[access.warp->index].clock;
+    const Clock &clock = clockOf(*access.warp, lanes);
     const SyncObject object{SyncObject::Kind::Mbarrier, offset};
     if (use != MbarrierUse::Arrival) join(objects[object].pending, clock);
     Mbarrier *mbarrier = mbarrierOf(object);
@@ -212,6 +227,7 @@ private:
 
   void report(Slip slip, const Event &event, uint32_t offset, uint32_t phase) {
     checkers.phasesRestOnSchedule = true;
+    if (isStrict) return;
     checkers.log.add({.rule = &rules::MissingBarrier,
                       .word = slipInto(slip, phase),
                       .culprit = event.by,
@@ -221,6 +237,7 @@ private:
 
   Checkers &checkers;
   const std::vector<MbarrierUse> uses;
+  const bool isStrict;
   std::vector<WarpState> warps;
   std::map<SyncObject, Object> objects;
   /// By offset.
@@ -233,8 +250,11 @@ private:
 } // namespace
 
 void watchPhases(Checkers &checkers) {
-  if (std::vector<MbarrierUse> uses = mbarrierUsesOf(checkers.names.kernel); !uses.empty())
-    checkers.add(std::make_unique<PhaseChecker>(checkers, std::move(uses)), {.accesses = true});
+  const std::vector<MbarrierUse> uses = mbarrierUsesOf(checkers.names.kernel);
+  if (uses.empty()) return;
+  checkers.add(std::make_unique<PhaseChecker>(checkers, uses, false), {.accesses = true});
+  if (checkers.trial.usage != nullptr)
+    checkers.add(std::make_unique<PhaseChecker>(checkers, uses, true), {.accesses = true});
 }
 
 } // namespace tilecheck::check

@@ -1,6 +1,7 @@
 // What the checkers make of mbarriers, bulk copies, wgmma and clusters, and how misuse is refused. The results of
 // these instructions are tested by the programs in tests/data/hopper.
 #include "simulation.h"
+#include "tilecheck/check/checkers.h"
 #include "tilecheck/core/error.h"
 #include "tilecheck/exec/tensor_map.h"
 
@@ -229,6 +230,34 @@ TEST_CASE("a wait or an arrival can belong to only one phase") {
   CHECK(says(pair(full, full), Severity::Error, "which phase an arrival counts in"));
   CHECK(pair(full, waitOn("full") + full).alarms().empty());
   CHECK(run("@%p0 " + full + kSync + "@%p1 " + full).alarms().empty());
+}
+
+TEST_CASE("a trial learns whether the schedule could move anything into another phase") {
+  const auto restsOnSchedule = [](const std::string &body) {
+    exec::GlobalMemory memory;
+    exec::Program program(ptx::parse(fmt::format(R"(.version 8.0 .target sm_90 {} .entry test() {{
+        .reg .b32 %t; .reg .pred %p<8>; mov.u32 %t, %tid.x; setp.eq.u32 %p0, %t, 0; setp.eq.u32 %p1, %t, 1;
+        @%p0 mbarrier.init.shared.b64 [full], 1; @%p0 mbarrier.init.shared.b64 [empty], 64; bar.sync 0; {} }})",
+                                                 kGlobals, body),
+                                     "test.ptx"),
+                          memory, defaultArch());
+    const exec::Launch launch{.kernel = &program.kernel("test"), .shape = {.block = {64}}};
+    const check::ChainReader chains({}, {});
+    check::Names names(*launch.kernel, launch.shape, chains);
+    check::ViewUsage usage(names.views.size());
+    check::Checkers checkers(names, {&usage});
+    REQUIRE_FALSE(exec::execute(launch, memory, [&]() -> exec::Observer & { return checkers; }).stop.has_value());
+    CHECK(checkers.log.hazards().empty());
+    return checkers.phasesRestOnSchedule;
+  };
+  const auto trip = [](unsigned parity, std::string_view waiter) {
+    return onlyIf(waiter, waitOn("empty", parity ^ 1)) +
+           "bar.warp.sync -1; @%p0 mbarrier.arrive.shared.b64 _, [full];" + waitOn("full", parity) +
+           "mbarrier.arrive.shared.b64 _, [empty];";
+  };
+  CHECK_FALSE(restsOnSchedule(trip(0, "%p0") + trip(1, "%p0") + trip(0, "%p0")));
+  // One lane waits for another of its warp. That is no fault, but a proof does not follow it.
+  CHECK(restsOnSchedule(trip(0, "%p1") + trip(1, "%p1") + trip(0, "%p1")));
 }
 
 TEST_CASE("an mbarrier is initialised before a copy completes on it, and invalidated before its bytes are reused") {

@@ -43,7 +43,16 @@ __global__ void prefetch(const int *in, int *out, int trips) {
   out[threadIdx.x] = sum;
 }
 
+__global__ void widened(const int *in, int *out, bool wantsNeighbour) {
+  __shared__ alignas(8) int tile[64];
+  tile[threadIdx.x] = in[threadIdx.x]; // expect: missing-barrier
+  int even, odd;
+  asm volatile("ld.v2.u32 {%0, %1}, [%2];" : "=r"(even), "=r"(odd) : "l"(&tile[threadIdx.x & ~1]) : "memory");
+  out[threadIdx.x] = (threadIdx.x % 2 == 0) == wantsNeighbour ? odd : even;
+}
+
 int main() {
+  widened<<<1, 64>>>(numbers(), zeros(), kLastUser != 32);
   inShared<<<1, 64>>>(numbers(), zeros(), kLastUser);
   inGlobal<<<2, 32>>>(numbers(), zeros(), kLastUser);
   prefetch<<<1, 64>>>(numbers(), zeros(), kLastUser - 28);
