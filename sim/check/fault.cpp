@@ -17,6 +17,8 @@ bool explains(const Fault &first, const Fault &later) {
     return !first.is(rules::MissingBarrier) && !first.is(rules::MissingFence) && sharesArray;
   // A write that went astray or came too late leaves its bytes unwritten.
   if (later.is(rules::UninitializedRead)) return sharesArray || involves(first, later.access.op);
+  // Threads that have their places from spoilt shared memory may pick the same one.
+  if (later.is(rules::GlobalRace)) return later.isDoubleWrite && first.root != kNoView;
   if (first.is(rules::ViewOverlap))
     return std::minmax(first.access.view, first.other.view) == std::minmax(later.access.view, later.other.view);
   if (later.is(rules::MissingBarrier) || later.is(rules::AsyncHazard))
@@ -52,9 +54,15 @@ bool shareCure(const Fault &first, const Fault &second) {
           second.access.sharesWarpWith(second.other));
 }
 
+/// An access to another block may come both before that block starts and before it writes, for want of one barrier.
+bool isOneSideOf(const Fault &lone, const Fault &race) {
+  return lone.is(rules::MissingBarrier) && lone.finding.accesses.empty() && !race.finding.accesses.empty() &&
+         involves(race, lone.access.op);
+}
+
 bool sharesCause(const Fault &first, const Fault &second) {
   if (first.finding.rule != second.finding.rule) return false;
-  return isCopyOf(first, second) ||
+  return isCopyOf(first, second) || isOneSideOf(first, second) || isOneSideOf(second, first) ||
          (first.cause == second.cause && (!first.is(rules::MissingBarrier) || shareCure(first, second)));
 }
 

@@ -126,7 +126,7 @@ def test_a_check_that_never_began_has_no_list_of_results(tilecheck):
     (invocation,) = run["invocations"]
     assert "results" not in run and not invocation["executionSuccessful"]
     kinds = [(one["descriptor"]["id"], one["level"]) for one in invocation["toolExecutionNotifications"]]
-    assert kinds == [("work-not-done", "error"), ("notice", "note")]
+    assert kinds == [("work-not-done", "error")]
 
 
 def test_a_fix_keeps_the_files_line_ends(tilecheck):

@@ -131,7 +131,7 @@ def launch_counts(result):
 @pytest.mark.parametrize(
     ("options", "counts", "notice"),
     [
-        ([], {"add": 5, "greet": 5}, "global memory"),
+        ([], {"add": 5, "greet": 5}, ""),
         (["--kernel", "gr*"], {"greet": 5}, "--kernel left out a launch of 'add', so outputs are incomplete (5 times)"),
         (["--max-launches", 3], {"add": 2, "greet": 1}, "--max-launches left out a launch of 'greet'"),
         (["--max-repeats", 2], {"add": 2, "greet": 2}, "--max-repeats left out a launch of 'add'"),
@@ -142,6 +142,7 @@ def test_launches_are_chosen_and_the_rest_declared(tilecheck, options, counts, n
     assert launch_counts(result) == counts
     assert result.stdout.count("thread 0 of launch") == counts["greet"]
     assert notice in notices(result)
+    assert bool(notices(result)) == bool(options)
 
 
 def test_sampled_blocks_include_the_first_and_the_last(tilecheck):
