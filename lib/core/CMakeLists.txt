@@ -11,6 +11,7 @@ tilecheck_library(core
     report.cpp
     libraries.cpp
     rules/comparisons.cpp
+    rules/index_overflow.cpp
     rules/launch_limit.cpp
     values.cpp
 )

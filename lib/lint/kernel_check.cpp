@@ -1,5 +1,6 @@
 #include "kernel_check.h"
 
+#include "global_search.h"
 #include "kernel_selection.h"
 #include "site_check.h"
 #include "site_plans.h"
@@ -34,6 +35,7 @@ public:
     evidence.hasNothingToCheck = !kernel.needsChecking;
     if (!kernel.needsChecking) {
       checkLimits();
+      searchGlobalMemoryAlone();
     } else if (budget.trials == 0) {
       evidence.obstacles.emplace_back(
           "its budget ran out before every instantiation was tried; raise it with --budget");
@@ -68,7 +70,7 @@ private:
     for (frontend::LaunchSite &site : sites)
       if (site.isVisible && !isPlainlyLegal(site, traits, arch))
         if (const std::optional<TrialPlan> made = plan(site))
-          evidence.sites.push_back({.limitConditions = made->assumptions});
+          evidence.sites.push_back({.plainConditions = made->assumptions});
   }
 
   void search() {
@@ -96,6 +98,41 @@ private:
       checkSite(unseen(sites.front(), kernel.place), tools);
 
     std::erase_if(faults, [&](const TrialFault &fault) { return runner.isDeliberate(fault); });
+    reportFaults();
+  }
+
+  /// For a kernel with nothing to prove, whose verdict does not depend on whether it can be tried.
+  void searchGlobalMemoryAlone() try {
+    if (budget.global == 0) return;
+    const frontend::MarkedKernel marked = file.unit.mark(kernel);
+    traits = traitsOf(kernel, marked);
+    TrialRunner runner(marked, file.request.target, chains, budget.forOneBlock());
+    Budget::spend(budget.global, runner.spent());
+    for (const frontend::LaunchSite &site : sites) {
+      if (&site != sites.data() && (budget.global == 0 || budget.plans == 0)) break;
+      const TrialPlan made = planTrials(site, traits, arch);
+      Budget::spend(budget.plans, made.effort);
+      searchGlobalMemory(runner, site, made, made.trials);
+    }
+    reportFaults();
+  } catch (const Error &failure) {
+    report.addNotice(fmt::format("'{}' uses no shared memory, and its global memory was not checked: {}", kernel.name,
+                                 failure.what()));
+  }
+
+  void searchGlobalMemory(TrialRunner &runner, const frontend::LaunchSite &site, const TrialPlan &made,
+                          std::span<const TrialLaunch> launches) {
+    KernelTraits busy = traits;
+    busy.idleArguments.clear();
+    const LaunchVariants variants(site, busy, arch, made);
+    const uint64_t before = runner.spent();
+    GlobalSearch search(runner, variants, busy, site.isVisible, budget.forGlobalMemory());
+    for (JudgedFault &judged : search.run(launches))
+      noteLaunch(faults.emplace_back(std::move(judged.fault)).finding, site, judged.witness->trial.launch);
+    Budget::spend(budget.global, runner.spent() - before);
+  }
+
+  void reportFaults() {
     mergeCauses(faults);
     for (TrialFault &fault : faults) {
       if (fault.repair) file.repairs.emplace_back(fault.finding, *fault.repair);
@@ -120,6 +157,11 @@ private:
       if (fault.repair && fault.repair->kind == Repair::Kind::LaunchBytes) fault.repair->place = site.place;
     }
     evidence.sites.push_back(std::move(check.evidence));
+    if (budget.global == 0) return;
+    // The planned launches may not suit the kernel, where the example does.
+    const TrialLaunch &example = check.example().trial.launch;
+    const bool isPlanned = std::ranges::count(made->trials, example.values, &TrialLaunch::values) != 0;
+    searchGlobalMemory(tools.runner, site, *made, isPlanned ? std::span(made->trials) : std::span(&example, 1));
   }
 
   void noteNeedlessChecks() {

@@ -115,9 +115,7 @@ bool isPlainlyLegal(const frontend::LaunchSite &site, const KernelTraits &kernel
   if (!std::ranges::all_of(site.block, isConstant) || !isConstant(site.dynamicBytes)) return false;
   // The limits on y and z are low enough for a branch or a test of the host to matter.
   const std::span<const symbolic::Term> rows = std::span(site.grid).subspan(1);
-  bool isChosen = false;
-  symbolic::forEachSubterm(rows, [&](const symbolic::Term &part) { isChosen |= part.op() == symbolic::Op::Select; });
-  if (isChosen || !symbolic::relatedTo(rows, site.conditions).empty()) return false;
+  if (symbolic::hasChoice(rows) || !symbolic::relatedTo(rows, site.conditions).empty()) return false;
   const auto extentOf = [](const frontend::SymbolicDim3 &extent) {
     return Dim3{uint32_t(extent[0].value().value_or(1)), uint32_t(extent[1].value().value_or(1)),
                 uint32_t(extent[2].value().value_or(1))};

@@ -10,20 +10,24 @@ SiteCheck::SiteCheck(KernelTools tools, const frontend::LaunchSite &site, const 
       variants(site, tools.traits, tools.arch, plan),
       search(tools.runner, variants, site.isVisible, tools.budget.forCures()) {
   const uint64_t before = tools.runner.spent();
-  evidence.limitConditions = plan.assumptions;
+  evidence.plainConditions = plan.assumptions;
   for (const TrialLaunch &launch : plan.trials) {
     const TrialOutcome &outcome = search.tryLaunch(launch).outcome;
     evidence.isCoveredByTrial |= outcome.isExhaustive && tools.prover != nullptr &&
                                  tools.prover->isCoveredBy(site, launch, outcome.finishedBlocks.size());
   }
-  if (!evidence.isCoveredByTrial && !hasError()) {
-    prove();
-    if (evidence.proof && !evidence.proof->reasons.empty() && !hasError() && search.tryAnotherBlock()) prove();
-  }
-  const bool isProved = evidence.isCoveredByTrial || (evidence.proof && evidence.proof->reasons.empty());
+  for (const Condition &condition :
+       evidence.isCoveredByTrial ? tools.prover->layoutConditions() : std::vector<Condition>())
+    evidence.plainConditions.push_back(condition.text);
+  const auto isOpen = [&] { return !isProved() && !hasError(); };
+  const bool startsWithCases = tools.budget.prefersCases;
+  if (startsWithCases && isOpen()) proveByCases();
+  if (isOpen()) prove();
+  if (evidence.proof && isOpen() && search.tryAnotherBlock()) prove();
+  if (!startsWithCases && isOpen()) proveByCases();
   // Even beside an error, as that one may have been accepted.
-  if (!isProved) search.deepen(tools.budget.forDepth());
-  tools.budget.hasUnprovedSite |= !isProved;
+  if (!isProved()) search.deepen(tools.budget.forDepth());
+  tools.budget.hasUnprovedSite |= !isProved();
   gather();
   Budget::spend(tools.budget.trials, tools.runner.spent() - before);
 }
@@ -54,6 +58,23 @@ void SiteCheck::prove() {
       search.replay(*launch, example.isOdd);
 }
 
+void SiteCheck::proveByCases() {
+  // The cases are many, so they are not run for a kernel that cannot be proved anyway.
+  if (tools.prover == nullptr || tools.budget.hasUnprovedSite) return;
+  const TrialHints hints{search.example().trial.launch};
+  const uint64_t effort = tools.prover->spent(), limit = tools.runner.spent() + tools.budget.trials;
+  std::optional<Cases> cases = tools.prover->casesOf(site, hints, tools.budget.forOneProof());
+  Budget::spend(tools.budget.proofs, tools.prover->spent() - effort);
+  const auto holds = [&](const Counterexample &one) {
+    const std::optional<TrialLaunch> launch = variants.replay(hints.example, one.values, one.blockIndex);
+    return launch && tools.runner.spent() < limit && search.tryCase(*launch, one.isOdd, cases->repeats);
+  };
+  if (!cases || !std::ranges::all_of(cases->launches, holds)) return;
+  evidence.proof = std::move(cases->proof);
+  evidence.proof->include({provableRules(), tools.prover->layoutConditions()});
+  tools.budget.prefersCases = true;
+}
+
 void SiteCheck::explainCure(JudgedFault &judged, const Sighting &sighting) const {
   Finding &finding = judged.fault.finding;
   std::vector<std::string> unmet;
@@ -72,7 +93,6 @@ void SiteCheck::explainCure(JudgedFault &judged, const Sighting &sighting) const
 }
 
 void SiteCheck::gather() {
-  const bool isProved = evidence.proof && evidence.proof->reasons.empty();
   for (JudgedFault &judged : search.faults()) {
     TrialFault &fault = judged.fault;
     const Standing standing = judged.judgement->standing;
@@ -84,10 +104,11 @@ void SiteCheck::gather() {
                             fault.exceedsLaunch,
                             fault.need};
     // Trials do not know what the kernel takes for granted after its first branch.
-    if (standing != Standing::Error && isProved && evidence.proof->usesPreconditions && isPromised(*sighting.rule) &&
-        !evidence.excludes(sighting) && !judged.witness->isCertain(fault))
+    if (standing != Standing::Error && evidence.proof && isProved() && evidence.proof->usesPreconditions &&
+        isPromised(*sighting.rule) && !evidence.excludes(sighting) && !judged.witness->isCertain(fault))
       continue;
-    if (fault.finding.severity == Severity::Warning && isPromised(*sighting.rule))
+    // A copy that lacks its fence may be an `async-hazard`.
+    if (fault.finding.severity == Severity::Warning && (isPromised(*sighting.rule) || fault.is(rules::MissingFence)))
       evidence.sightings.push_back(sighting);
     if (standing == Standing::Warning) explainCure(judged, sighting);
     if (standing != Standing::Condition) findings.push_back(std::move(judged));

@@ -29,10 +29,13 @@ public:
 
   /// The trial whose layout to show: one with an overlap, or else the example.
   const TrialRecord &trialForLayout() const;
+  const TrialRecord &example() const { return search.example(); }
 
 private:
   bool hasError();
+  bool isProved() const { return evidence.isCoveredByTrial || (evidence.proof && evidence.proof->reasons.empty()); }
   void prove();
+  void proveByCases();
   void gather();
   void explainCure(JudgedFault &judged, const Sighting &sighting) const;
 

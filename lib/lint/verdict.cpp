@@ -1,4 +1,4 @@
-// The one place where a kernel gets its verdict. There are three routes to a proof.
+// The one place where a kernel gets its verdict. There are four routes to a proof.
 //
 // Nothing to check. The kernel's IR, with all that it calls, names no shared memory, waits at no barrier and never
 // traps. Of the promised rules only `launch-limit` is left, which the planner decides from the host code for every
@@ -9,7 +9,12 @@
 // program: data, a size that is not constant, a block that did not run. Every block of every launch therefore makes the
 // trial's accesses, in the same threads and between the same barriers. The checkers judge those by the ordering that
 // the program establishes and not by the schedule that they saw; where a value or a schedule could have hidden a fault
-// all the same, or where the trial was steered, it does not count as complete.
+// all the same, or where the trial was steered, it does not count as complete. A wait for an mbarrier counts as one
+// step if a failed attempt can only be made again.
+//
+// Complete trials of all cases. Where sizes decide only a few branches, and the counts of loops whose trips repeat, the
+// solver lists launches until it shows that there is no other kind; lib/prover/cases.cpp has the argument for long
+// loops.
 //
 // Two symbolic threads. Each value is a term, or a fresh symbol that can be anything; each loop is unrolled whole or
 // followed for a trip that stands for any. An obligation counts only if the solver refutes its fault, and an
@@ -17,7 +22,7 @@
 // and on three premises: CUDA accepts a launch of unbounded size, loop counters do not wrap, and global memory has no
 // race.
 //
-// The last two watch each other: a fault that a trial shows inside what a proof claims takes that proof away.
+// Trials watch the proofs: a fault that a trial shows inside what a proof claims takes that proof away.
 
 #include "verdict.h"
 
@@ -56,13 +61,14 @@ void dropImplied(std::vector<std::string> &conditions) {
 /// Narrows `result` to what holds for one more site.
 void include(const SiteEvidence &site, KernelResult &result) {
   addAll(result.reasons, site.obstacles);
-  addAll(result.assumptions, site.limitConditions);
+  addAll(result.assumptions, site.plainConditions);
   std::vector<const Rule *> proved = site.proof ? site.proof->provedRules : std::vector<const Rule *>();
   if (site.isCoveredByTrial) proved = provableRules();
   if (!site.obstacles.empty()) proved.clear();
   std::vector<std::string> reasons;
   for (const Sighting &sighting : site.sightings) {
-    if (std::ranges::count(proved, sighting.rule) == 0 || site.excludes(sighting)) continue;
+    const Rule *promise = isPromised(*sighting.rule) ? sighting.rule : &rules::AsyncHazard;
+    if (std::ranges::count(proved, promise) == 0 || site.excludes(sighting)) continue;
     reasons.push_back(
         site.isCoveredByTrial
             ? fmt::format("a trial shows a possible {} on {}", sighting.rule->id, sighting.line)
@@ -142,7 +148,7 @@ KernelResult decide(std::string name, Place place, const Evidence &evidence, std
       include(site, result);
       continue;
     }
-    addAll(result.assumptions, site.limitConditions);
+    addAll(result.assumptions, site.plainConditions);
     addAll(result.reasons, site.obstacles);
     if (!site.obstacles.empty()) std::erase(result.provedRules, &rules::LaunchLimit);
   }

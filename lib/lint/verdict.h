@@ -25,8 +25,8 @@ struct SiteEvidence {
   bool isCoveredByTrial = false;
   std::optional<Proof> proof;
   std::vector<Sighting> sightings;
-  /// What keeping the limits takes.
-  std::vector<std::string> limitConditions;
+  /// What keeping the limits takes, and what a complete trial takes for granted.
+  std::vector<std::string> plainConditions;
   /// What stands in the way of any proof, and what the trials left undone.
   std::vector<std::string> obstacles, gaps;
 

@@ -89,9 +89,16 @@ std::optional<TrialLaunch> trialOf(const frontend::LaunchSite &site, const Input
   if (std::max({block.x, block.y, block.z}) > kMaxTrialThreads || block.volume() > kMaxTrialThreads ||
       trial.shape.dynamicSharedBytes > kMaxTrialBytes)
     return std::nullopt;
-  for (const ArgumentField &field : site.arguments)
-    trial.arguments.push_back({field.name, field.kind, field.parameter, field.offset, field.bytes, valueOf(field.value),
-                               certainty.isMadeUp(field.value)});
+  const std::vector<Term> ofLaunch = symbolsOf(site.values());
+  const auto isOfLaunch = [&](const Term &symbol) { return std::ranges::count(ofLaunch, symbol) != 0; };
+  for (const ArgumentField &field : site.arguments) {
+    TrialArgument &argument = trial.arguments.emplace_back(TrialArgument{
+        field.name, field.kind, field.parameter, field.offset, field.bytes, valueOf(field.value),
+        certainty.isMadeUp(field.value), field.value.value().has_value(), field.buffer, field.bufferOffset});
+    if (!field.bufferBytes || !std::ranges::all_of(symbolsOf(field.bufferBytes), isOfLaunch)) continue;
+    argument.bufferBytes = valueOf(field.bufferBytes);
+    argument.areBufferBytesMadeUp = certainty.isMadeUp(field.bufferBytes);
+  }
   trial.blocks = blocksToRun(trial.shape.grid);
   trial.values = std::move(values);
   return trial;

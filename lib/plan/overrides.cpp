@@ -73,6 +73,9 @@ frontend::LaunchSite applyOverrides(frontend::LaunchSite site, const LaunchOverr
   Substitution settle(given);
   site.forEachValue([&](Term &value) { value = settle(value); });
   for (const auto &[value, replacement] : replacements) *value = replacement;
+  // The host's buffers were made for the host's sizes.
+  if (!replacements.empty())
+    for (ArgumentField &field : site.arguments) field.bufferBytes = {};
   for (Term &condition : site.conditions) condition = settle(condition);
   return site;
 }
@@ -86,6 +89,7 @@ frontend::LaunchSite generalize(frontend::LaunchSite site) {
     value = standIn;
   });
   site.conditions.clear();
+  for (ArgumentField &field : site.arguments) field.bufferBytes = {};
   // Sizes that have lost their relations are as good as unseen.
   site.isVisible = site.isVisible && site.dynamicBytes.value() && symbolsOf(site.block).empty();
   return site;

@@ -93,12 +93,15 @@ private:
       const auto isFollowed = [](const Term &other) {
         return other.info().origin == Origin::Input || other.info().typical;
       };
-      if (!std::ranges::all_of(symbolsOf(related), isFollowed)) continue;
+      const std::vector<Term> others = symbolsOf(related);
+      if (!std::ranges::all_of(others, isFollowed)) continue;
       plan.inputs.free.insert(symbol);
+      const bool mayBeRefused =
+          std::ranges::any_of(others, [](const Term &other) { return other.info().origin == Origin::Refused; });
       if (related.empty() || symbol.width() < 32 ||
           launches.probe(exceeds(symbol, kLargestStatedBound)) != Answer::Unsatisfiable)
         continue;
-      if (launches.probe(exceeds(symbol, kLargestBoundedInput)) != Answer::Unsatisfiable) {
+      if (mayBeRefused || launches.probe(exceeds(symbol, kLargestBoundedInput)) != Answer::Unsatisfiable) {
         looselyBounded.insert(symbol);
         continue;
       }
@@ -200,12 +203,8 @@ private:
 
   /// Whether a branch of the host picks the size that this limit is about.
   bool isChosen(const Term &fits) const {
-    bool hasBranch = false;
-    const auto note = [&](const Term &part) { hasBranch |= part.op() == Op::Select; };
-    if (fits == limits.fitsBlock) forEachSubterm(site.block, note);
-    if (fits == limits.fitsGrid) forEachSubterm(site.grid, note);
-    if (fits == limits.fitsBytes) forEachSubterm({&site.dynamicBytes, 1}, note);
-    return hasBranch;
+    return (fits == limits.fitsBlock && hasChoice(site.block)) || (fits == limits.fitsGrid && hasChoice(site.grid)) ||
+           (fits == limits.fitsBytes && hasChoice({&site.dynamicBytes, 1}));
   }
 
   /// A size that nothing bounds is taken to be one that CUDA accepts. One that is bounded must fit throughout, and for

@@ -91,8 +91,8 @@ std::optional<TrialLaunch> LaunchVariants::withBlock(const TrialLaunch &model, D
   return withExtent(model, site.block, block);
 }
 
-std::optional<TrialLaunch> LaunchVariants::withOneBlock(const TrialLaunch &model) const {
-  return withExtent(model, site.grid, {});
+std::optional<TrialLaunch> LaunchVariants::withGrid(const TrialLaunch &model, Dim3 grid) const {
+  return withExtent(model, site.grid, grid);
 }
 
 std::optional<TrialLaunch> LaunchVariants::withMostBytes(const TrialLaunch &model) const {

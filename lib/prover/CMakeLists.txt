@@ -6,7 +6,10 @@ tilecheck_library(prover
   SOURCES
     block_family.cpp
     block_proof.cpp
+    cases.cpp
     counterexample.cpp
+    layout_conditions.cpp
+    periods.cpp
     prover.cpp
     size_conditions.cpp
   USES tilecheck_plan

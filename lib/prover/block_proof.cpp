@@ -1,6 +1,7 @@
 #include "block_proof.h"
 
 #include "counterexample.h"
+#include "layout_conditions.h"
 #include "size_conditions.h"
 
 #include <fmt/format.h>
@@ -61,7 +62,8 @@ private:
   bool attempt() {
     settleSite();
     ProofContext proofContext(site, premises, *task.solver);
-    ThreadTrace trace = traceThread(task.form, proofContext, heedsWarpBarriers);
+    ThreadTrace trace =
+        traceThread(task.form, proofContext, heedsWarpBarriers ? Together::BlocksAndWarps : Together::Blocks);
     task.solver->spend(trace.steps * kEffortPerStep);
     answer = {.need = {.limit = task.arch.optInSharedBytes -
                                 std::min<uint64_t>(task.arch.optInSharedBytes, task.traits.staticSharedBytes)}};
@@ -155,7 +157,7 @@ private:
     for (const TraceEvent &event : trace.events) {
       lastEvent = &event;
       const Opcode opcode = event.instruction->opcode;
-      if (opcode == Opcode::Unmodelled)
+      if (opcode == Opcode::Unmodelled || (opcode == Opcode::Simulated && !event.instruction->name.empty()))
         return reasons = {fmt::format("the prover does not model {} ({})", event.instruction->name, lineOf(event))},
                true;
       if (event.isBroken && event.lookBack == 0) {
@@ -211,6 +213,29 @@ private:
     return true;
   }
 
+  /// Whether two threads of a scatter load their indices from one place, so that no data can send them apart.
+  bool shareOneIndex(const OpenObligation &race, ProofContext &proofContext) const {
+    std::vector<Term> question = race.fault;
+    const auto agreeOn = [&](const Term &term) {
+      question.push_back(equal(term, proofContext.forOther(term, Scope::Block)));
+    };
+    for (const Term &index : symbolsOf(race.event->subject)) {
+      if (!proofContext.isLoaded(index)) continue;
+      const auto load = proofContext.derivations.find(index);
+      if (load == proofContext.derivations.end() || load->second.kind != Derivation::Kind::GlobalLoad ||
+          proofContext.dependsOn(load->second.operands, Source::Data))
+        return false;
+      agreeOn(index);
+      agreeOn(load->second.operands.front());
+      for (const Term &part : symbolsOf(load->second.operands)) {
+        if (proofContext.dependsOn({&part, 1}, Source::Trip)) agreeOn(part);
+        if (const auto tried = task.hints.example.values.find(part); tried != task.hints.example.values.end())
+          question.push_back(equal(part, tried->second));
+      }
+    }
+    return proofContext.solve(question).exists();
+  }
+
   bool excuseScatter(const OpenObligation &unproved, ProofContext &proofContext) {
     const TraceEvent &store = *unproved.event;
     if (store.instruction != unproved.other->instruction || store.instruction->access != AccessKind::Write ||
@@ -221,7 +246,8 @@ private:
     };
     const uint64_t elements = proofContext.ranges(store.subject).span() / store.instruction->bytes + 1;
     if (std::ranges::none_of(symbolsOf(store.subject), isOwnIndex) ||
-        elements < task.hints.example.shape.block.volume() || !mayExcuse(store))
+        elements < task.hints.example.shape.block.volume() || shareOneIndex(unproved, proofContext) ||
+        !mayExcuse(store))
       return false;
     task.excuses.distinct.insert(store.instruction->chain);
     task.conditions.push_back(
@@ -233,14 +259,8 @@ private:
   bool excuseLayout(const OpenObligation &unproved) {
     const uint64_t arrays = task.form[unproved.event->instruction->operands[0]].arrays;
     if (!question.infers || !std::has_single_bit(arrays)) return false;
-    uint32_t needed = 1;
-    for (const Instruction &access : task.form.instructions)
-      if (access.opcode == Opcode::Access && (task.form[access.operands[0]].arrays & arrays) != 0)
-        needed = std::max(needed, access.alignment);
     task.excuses.aligned.insert(arrayOf(*unproved.event));
-    task.conditions.push_back(
-        {Condition::Kind::Layout, fmt::format("the compiler aligns {} to {} bytes, which __align__({}) would ensure",
-                                              nameOf(*unproved.event), needed, needed)});
+    task.conditions.push_back(layoutConditionOf(task.form, arrayOf(*unproved.event)).value());
     return true;
   }
 

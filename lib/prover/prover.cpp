@@ -1,4 +1,6 @@
 #include "block_family.h"
+#include "cases.h"
+#include "layout_conditions.h"
 #include "value_model.h"
 
 #include <fmt/ranges.h>
@@ -86,7 +88,9 @@ std::set<std::string> Prover::idleArgumentsOf(const frontend::LaunchSite &site) 
 }
 
 bool Prover::isCoveredBy(const frontend::LaunchSite &site, const TrialLaunch &trial, uint64_t blocks) const {
-  if (!symbolsOf(site.block).empty() || (traits.usesDynamicShared && !site.dynamicBytes.value())) return false;
+  if (!symbolsOf(site.block).empty() || (traits.usesDynamicShared && !site.dynamicBytes.value()) ||
+      !symbolsOf(site.cluster).empty())
+    return false;
   const bool isWholeGrid = symbolsOf(site.grid).empty() && blocks == trial.shape.grid.volume();
   return behavesAlike(*form, [&](const Instruction &instruction) {
     // A shuffle from a lane that takes no part gives anything.
@@ -99,6 +103,7 @@ bool Prover::isCoveredBy(const frontend::LaunchSite &site, const TrialLaunch &tr
     if (instruction.opcode == Opcode::Register) {
       const Term &extent = site.grid[instruction.number];
       if (Register(instruction.index) == Register::BlockIndex) return isWholeGrid || extent.is(1);
+      if (Register(instruction.index) == Register::DynamicBytes) return site.dynamicBytes.value().has_value();
       return Register(instruction.index) != Register::GridSize || extent.value().has_value();
     }
     return std::ranges::any_of(site.arguments, [&](const frontend::ArgumentField &field) {
@@ -111,14 +116,31 @@ bool Prover::isCoveredBy(const frontend::LaunchSite &site, const TrialLaunch &tr
   });
 }
 
-Proof Prover::prove(const frontend::LaunchSite &site, const TrialHints &hints, uint64_t budget) {
+std::vector<Condition> Prover::layoutConditions() const {
+  std::vector<Condition> conditions;
+  for (size_t array = 0; array < std::min<size_t>(form->arrays.size(), 64); ++array)
+    if (std::optional<Condition> condition = layoutConditionOf(*form, array))
+      conditions.push_back(std::move(*condition));
+  return conditions;
+}
+
+template <class Search>
+auto Prover::solveTask(const frontend::LaunchSite &site, const TrialHints &hints, uint64_t budget, Search search) {
   Solver solver(std::min<uint64_t>(budget / kQuestionsPerBudget, UINT32_MAX), budget);
   Task task{*form, site, hints, traits, arch, describeLine, &solver, site.conditions};
   task.premises.push_back(isLegalLaunch(site, traits, arch));
   task.premises = relatedTo(site.values(), conjunctsOf(task.premises));
-  Proof proof = proveForBlocks(task);
+  auto result = search(task);
   effort += solver.spentEffort();
-  return proof;
+  return result;
+}
+
+Proof Prover::prove(const frontend::LaunchSite &site, const TrialHints &hints, uint64_t budget) {
+  return solveTask(site, hints, budget, proveForBlocks);
+}
+
+std::optional<Cases> Prover::casesOf(const frontend::LaunchSite &site, const TrialHints &hints, uint64_t budget) {
+  return solveTask(site, hints, budget, findCases);
 }
 
 } // namespace tilecheck::analysis

@@ -9,6 +9,7 @@ using namespace symbolic;
 namespace {
 
 constexpr size_t kMaxSizes = 8;
+constexpr int64_t kRoundSize = 4096;
 /// A bound that is hard to show is left tighter, and the effort kept for the proof.
 constexpr uint64_t kEffortPerProbe = 100'000, kEffortForProbes = 1'000'000;
 /// Past the first, a bound only keeps arithmetic from wrapping around, and a round one will do.
@@ -67,7 +68,7 @@ public:
   uint64_t effort() const { return probes.spentEffort(); }
 
   std::vector<Condition> run() {
-    if (sizes.empty() || sizes.size() > kMaxSizes || !suffices() || !proofContext.solve(limits()).exists()) return {};
+    if (sizes.empty() || sizes.size() > kMaxSizes || (!isStart() && !startsFromRoundSizes())) return {};
     // Sizes that do not matter go first, as each may make room for a bound on another.
     for (Size &size : sizes) attempt(size, [&] { size.least = size.most = std::nullopt; });
     for (Size &size : sizes)
@@ -99,6 +100,15 @@ private:
   }
 
   bool suffices() { return ask() == Solution::Answer::Unsatisfiable; }
+
+  bool isStart() { return suffices() && proofContext.solve(limits()).exists(); }
+
+  /// A small example may leave the last block ragged, where larger sizes fill it.
+  bool startsFromRoundSizes() {
+    for (Size &size : sizes)
+      if (size.fits(kRoundSize)) size.least = size.most = size.example = kRoundSize;
+    return unproved.event->instruction->opcode == Opcode::Barrier && isStart();
+  }
 
   /// Keeps the change if the conditions still suffice.
   template <class Change> bool attempt(Size &size, Change change) {

@@ -70,7 +70,7 @@ std::string toGithub(const Report &report) {
   for (const KernelResult &kernel : report.kernels)
     if (kernel.verdict != Verdict::Faulty && kernel.verdict != Verdict::Proved && !isLeftUndone(kernel))
       text += annotate(kernel, Severity::Note, sources);
-  for (const std::string &notice : noticesOf(report)) text += remark("note: " + notice);
+  for (const std::string &notice : report.notices) text += remark("note: " + notice);
   return text + remark(summarize(report));
 }
 

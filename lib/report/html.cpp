@@ -70,7 +70,7 @@ public:
                          "those that bank conflicts add.</p>\n",
                          report.launches.empty() ? "one warp's pass through it" : "all launches");
     for (const auto &[file, lines] : margins) writeListing(file, lines);
-    for (const std::string &notice : noticesOf(report))
+    for (const std::string &notice : report.notices)
       out += fmt::format("<p class=\"note\"><b>note:</b> {}</p>\n", escape(notice));
     return out + "</html>\n";
   }

@@ -239,14 +239,14 @@ std::optional<Shard> readShard(const Json &report) {
   return Shard{report["shard"].at("index"), report["shard"].at("count")};
 }
 
-std::string writeReport(const Report &report, const std::vector<std::string> &notices, int indent) {
+std::string writeReport(const Report &report, int indent) {
   Json json{{"schema", kSchema},
             {"findings", writeAll(report.findings, writeFinding)},
             {"kernels", writeAll(report.kernels, writeKernel)},
             {"launches", writeAll(report.launches, writeLaunch)},
             {"layouts", writeAll(report.layouts, writeLayout)},
             {"errors", report.errors},
-            {"notices", notices}};
+            {"notices", report.notices}};
   if (report.shard) json["shard"] = {{"index", report.shard->index}, {"count", report.shard->count}};
   // A path need not be UTF-8.
   return json.dump(indent, ' ', false, Json::error_handler_t::replace) + '\n';
@@ -254,8 +254,8 @@ std::string writeReport(const Report &report, const std::vector<std::string> &no
 
 } // namespace
 
-std::string toJson(const Report &report) { return writeReport(report, noticesOf(report), 2); }
-std::string toJsonLine(const Report &report) { return writeReport(report, report.notices, -1); }
+std::string toJson(const Report &report) { return writeReport(report, 2); }
+std::string toJsonLine(const Report &report) { return writeReport(report, -1); }
 
 Report fromJson(std::string_view text) try {
   const Json json = Json::parse(text);

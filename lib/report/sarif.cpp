@@ -109,7 +109,7 @@ private:
       add("unchecked", "error", describeVerdict(kernel));
       notifications.back()["locations"] = Json::array({locationOf(kernel)});
     }
-    for (const std::string &notice : noticesOf(report)) add("notice", "note", notice);
+    for (const std::string &notice : report.notices) add("notice", "note", notice);
     return {{"executionSuccessful", isComplete(report)}, {"toolExecutionNotifications", notifications}};
   }
 

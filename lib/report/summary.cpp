@@ -106,13 +106,6 @@ bool failedToBegin(const Report &report) {
   return !report.errors.empty() && report.findings.empty() && report.kernels.empty() && report.launches.empty();
 }
 
-std::vector<std::string> noticesOf(const Report &report) {
-  std::vector<std::string> notices = report.notices;
-  const std::string_view global = "races on global memory are not checked";
-  if (!report.kernels.empty() && std::ranges::find(notices, global) == notices.end()) notices.emplace_back(global);
-  return notices;
-}
-
 std::string countOf(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with("ch") ? "es" : "s");
 }

@@ -28,9 +28,6 @@ std::string describeVerdict(const KernelResult &kernel);
 /// True if errors are all that there is: no kernel was checked.
 bool failedToBegin(const Report &report);
 
-/// The report's notices, and what no command checks.
-std::vector<std::string> noticesOf(const Report &report);
-
 /// "1 launch", "2 launches".
 std::string countOf(uint64_t count, std::string_view noun);
 

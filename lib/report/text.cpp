@@ -47,7 +47,7 @@ public:
     for (const KernelTraffic &kernel : trafficByKernel(report)) writeTraffic(kernel);
     for (const std::string &error : report.errors) writeRemark("tilecheck", "error", kRed, error);
     if (!failedToBegin(report)) {
-      for (const std::string &notice : noticesOf(report)) writeRemark("tilecheck", "note", kCyan, notice);
+      for (const std::string &notice : report.notices) writeRemark("tilecheck", "note", kCyan, notice);
       out += paint(kBold, "tilecheck: " + summarize(report)) + '\n';
     }
     return std::move(out);

@@ -117,6 +117,12 @@ void forEachSubterm(std::span<const Term> terms, const std::function<void(const 
   for (const Term &term : terms) visitOnce(term, seen, visit);
 }
 
+bool hasChoice(std::span<const Term> terms) {
+  bool has = false;
+  forEachSubterm(terms, [&](const Term &part) { has |= part.op() == Op::Select; });
+  return has;
+}
+
 std::vector<Term> symbolsOf(std::span<const Term> terms) {
   std::vector<Term> symbols;
   forEachSubterm(terms, [&](const Term &term) {

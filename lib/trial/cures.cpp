@@ -20,7 +20,32 @@ bool stillWorks(uint32_t op, const TrialFault &fault, const Coverage &before, co
   return (needed & ~now.repeated) == 0 && keepsElements && (couldRace || !isRace(fault));
 }
 
+/// Whether the accesses still happen, in as many threads and blocks, and race or stray no more.
+bool curesGlobal(const TrialRecord &other, const TrialFault &fault, const TrialRecord &witness) {
+  // In a smaller block, only one thread may be the first of its warp.
+  const TrialLaunch &failing = witness.trial.launch, &launch = other.trial.launch;
+  const bool isOtherBlock =
+      launch.shape.block != failing.shape.block && launch.shape.block.volume() > 1 &&
+      std::ranges::equal(launch.arguments, failing.arguments, {}, &TrialArgument::bits, &TrialArgument::bits);
+  const auto stillWorks = [&](uint32_t op) {
+    const auto before = witness.outcome.globalWork.find(op), after = other.outcome.globalWork.find(op);
+    if (before == witness.outcome.globalWork.end()) return true;
+    if (after == other.outcome.globalWork.end()) return false;
+    const GlobalWork &old = before->second, &now = after->second;
+    const bool needsTrips = !fault.mayBeBetweenBlocks && (fault.addressTaint() & (kArgument | kLoaded)) == 0;
+    return !fault.is(rules::GlobalRace) ||
+           ((isOtherBlock || now.hasSeveralThreads >= old.hasSeveralThreads) &&
+            (!needsTrips || now.isRepeated >= old.isRepeated) &&
+            (!fault.mayBeBetweenBlocks || now.hasSeveralBlocks >= old.hasSeveralBlocks));
+  };
+  const auto isSame = [&](const TrialFault &left) { return isSameFault(left, fault); };
+  return other.arrived() && stillWorks(fault.access.op) && stillWorks(fault.other.op) &&
+         std::ranges::none_of(other.outcome.faults, isSame) &&
+         std::ranges::none_of(other.outcome.doubtfulFaults, isSame);
+}
+
 bool cures(const TrialRecord &other, const TrialFault &fault, const TrialRecord &witness) {
+  if (isGlobal(fault)) return curesGlobal(other, fault, witness);
   const uint64_t threads = other.trial.launch.shape.block.volume();
   // A misaligned access ends the trial, and is another matter than one out of range.
   const auto isOtherMatter = [&](const TrialFault &left) {
@@ -61,7 +86,10 @@ std::vector<CureSearch::Candidate> CureSearch::candidatesFor(const TrialRecord &
     for (const DataPattern pattern : {Small, Ones, Distinct, Sorted, Zeros, Lengths, Offsets})
       if (pattern != witness.settings.pattern) candidates.push_back({model, pattern});
   if (model.areDynamicBytesMadeUp && isBroad) add(variants.withMostBytes(model));
-  if ((taint & kGrid) != 0 && isBroad) add(variants.withOneBlock(model));
+  if (const Dim3 grid = model.shape.grid; (taint & kGrid) != 0 && isBroad)
+    for (const Dim3 smaller :
+         {Dim3{}, Dim3{grid.x, 1, 1}, Dim3{1, grid.y, 1}, Dim3{1, 1, grid.z}, Dim3{grid.x, grid.y, 1}})
+      if (smaller == Dim3{} || (smaller != grid && log.checksGlobalMemory)) add(variants.withGrid(model, smaller));
   const std::vector<Dim3> blocks = model.isBlockMadeUp ? variants.likelyBlocks() : std::vector<Dim3>();
   const auto addBlocks = [&] {
     for (const Dim3 block : blocks) add(variants.withBlock(model, block));
@@ -104,7 +132,8 @@ const TrialRecord *CureSearch::search(std::span<const Candidate> candidates, boo
   for (const Candidate &candidate : candidates) {
     if (budget == 0) break;
     const uint64_t before = log.runner.spent();
-    const TrialRecord &record = log.run(candidate.launch, {candidate.pattern, runsOneBlock, true});
+    const TrialRecord &record =
+        log.run(candidate.launch, {.pattern = candidate.pattern, .runsOneBlock = runsOneBlock, .isTentative = true});
     budget -= std::min(budget, log.runner.spent() - before);
     if (isGood(record)) return &record;
   }
@@ -136,6 +165,11 @@ const TrialRecord *CureSearch::findCure(const TrialFault &fault, const TrialReco
         candidates.push_back({std::move(*launch), witness.settings.pattern});
   }
   return search(candidates, isInFirstBlock, isCure);
+}
+
+bool CureSearch::isCuredBySorting(const TrialFault &fault, const TrialRecord &witness) {
+  const Candidate sorted{witness.trial.launch, DataPattern::Sorted};
+  return search({&sorted, 1}, false, [&](const TrialRecord &other) { return cures(other, fault, witness); }) != nullptr;
 }
 
 const TrialRecord *CureSearch::findBlock(const TrialRecord &model,

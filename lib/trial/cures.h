@@ -15,6 +15,8 @@ public:
 
   /// A trial that cures a fault of `witness`; null if none is found.
   const TrialRecord *findCure(const TrialFault &fault, const TrialRecord &witness);
+  /// Whether ascending data cures it, as the starts of rows or sorted keys are.
+  bool isCuredBySorting(const TrialFault &fault, const TrialRecord &witness);
   /// A trial that gets past the assertion at which `witness` stopped.
   const TrialRecord *findFit(const TrialRecord &witness);
 

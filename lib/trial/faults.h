@@ -9,6 +9,10 @@ inline bool isStray(const TrialFault &fault) { return fault.is(rules::OutOfTile)
 
 inline bool isRace(const TrialFault &fault) { return fault.is(rules::MissingBarrier) || fault.is(rules::AsyncHazard); }
 
+inline bool isGlobal(const TrialFault &fault) {
+  return fault.is(rules::GlobalRace) || fault.is(rules::InvalidGlobalAccess) || fault.is(rules::IndexOverflow);
+}
+
 /// Whether two trials show one fault.
 bool isSameFault(const TrialFault &one, const TrialFault &other);
 

@@ -27,9 +27,15 @@ void describe(LoopNest::Loop &loop, const exec::Kernel &kernel) {
   const std::vector<Op> &ops = kernel.ops;
   loop.exit = exitOf(loop, ops);
   loop.pollsOutside = ops[loop.last].loopCost > 1;
+  bool doesMore = false;
   for (uint32_t index = loop.first; index <= loop.last; ++index) {
     const Op &op = ops[index];
-    const bool usesMbarrier = kernel.info[index].mnemonic.starts_with("mbarrier");
+    const std::string &mnemonic = kernel.info[index].mnemonic;
+    const bool usesMbarrier = mnemonic.starts_with("mbarrier");
+    const bool isTest = usesMbarrier && mnemonic.find("_wait") != std::string::npos;
+    if (isTest) loop.poll = index;
+    doesMore |= !isTest && (op.accessSite != 0 || op.flow == Flow::Barrier);
+    loop.pollsMbarrier = !doesMore && (loop.pollsMbarrier || isTest);
     loop.synchronises |= op.flow == Flow::Barrier || (op.flow == Flow::Converge && op.outputCount == 0) || usesMbarrier;
     loop.pollsOutside &= op.space != ptx::Space::Shared && !loop.synchronises;
     if (loop.exit != LoopNest::kNone && index < loop.exit &&

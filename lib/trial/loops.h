@@ -16,6 +16,10 @@ public:
     bool synchronises = false;
     /// It reads memory until something else changes that, and has no op that is known to reach shared memory.
     bool pollsOutside = false;
+    /// It does nothing to shared memory but test an mbarrier.
+    bool pollsMbarrier = false;
+    /// The last op that does so.
+    uint32_t poll = kNone;
 
     bool holds(uint32_t op) const { return first <= op && op <= last; }
   };

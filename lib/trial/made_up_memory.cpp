@@ -1,5 +1,7 @@
 #include "made_up_memory.h"
 
+#include <algorithm>
+
 namespace tilecheck::analysis {
 namespace {
 
@@ -10,6 +12,8 @@ constexpr uint64_t kFirstBuffer = 0x9000'0000'0000, kBufferSpacing = 0x100'0000'
 constexpr uint64_t kLoadedBuffers = 0x10'0000'0000'0000, kLoadedBufferSpacing = 0x1'0000'0000;
 
 constexpr int64_t kLength = 640;
+/// Counters and flags are small, and a table is costly to copy.
+constexpr uint64_t kLargestRestored = 4096;
 
 /// The finaliser of SplitMix64.
 uint64_t scramble(uint64_t value) {
@@ -26,7 +30,13 @@ void MadeUpMemory::reset(DataPattern next) {
   pattern = next;
   hasMadeUpBytes = false;
   pages.clear();
+  for (const auto &[data, bytes] : originals) std::ranges::copy(bytes, data);
   lastPage = nullptr;
+}
+
+void MadeUpMemory::restoreOnReset(const exec::Region &variable) {
+  if (variable.bytes <= kLargestRestored)
+    originals.try_emplace(variable.data, variable.data, variable.data + variable.bytes);
 }
 
 MadeUpMemory::Page &MadeUpMemory::pageAt(uint64_t address) {
@@ -45,7 +55,7 @@ std::optional<exec::Region> MadeUpMemory::find(uint64_t address) {
 
 uint64_t MadeUpMemory::makeUp(uint64_t address, unsigned bytes, LoadKind kind) const {
   const uint64_t random = scramble(address + uint64_t(pattern));
-  if (kind == LoadKind::Pointer) return kLoadedBuffers + random % 0x1'0000 * kLoadedBufferSpacing;
+  if (kind == LoadKind::Pointer) return kLoadedBuffers + random % 0x100'0000 * kLoadedBufferSpacing;
   const uint64_t index = address % kLoadedBufferSpacing / bytes;
   const auto integer = [&]() -> int64_t {
     switch (pattern) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tilecheck/exec/memory.h"
+#include "tensor_maps.h"
 #include "tilecheck/frontend/marked_kernel.h"
 
 #include <bitset>
@@ -31,10 +31,16 @@ public:
 
   /// Forgets all that was made up or stored.
   void reset(DataPattern next);
+  void restoreOnReset(const exec::Region &variable);
   std::optional<exec::Region> find(uint64_t address) override;
+  void completeTensorMap(uint64_t address, unsigned rank, exec::TensorMap &map) override {
+    tensorMaps->complete(address, rank, map);
+  }
   /// Makes up the elements at `address` that nothing has touched yet. Call it before a load or a store.
   void touch(uint64_t address, unsigned bytes, unsigned elementBytes, frontend::LoadKind kind);
 
+  /// Those of the trial that runs.
+  TensorMaps *tensorMaps = nullptr;
   /// Whether a single byte was made up since the last reset.
   bool hasMadeUpBytes = false;
 
@@ -50,6 +56,8 @@ private:
 
   DataPattern pattern = DataPattern::Small;
   std::unordered_map<uint64_t, Page> pages;
+  /// What the module's variables held at first.
+  std::map<std::byte *, std::vector<std::byte>> originals;
   uint64_t lastNumber = 0;
   Page *lastPage = nullptr;
 };

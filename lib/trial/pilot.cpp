@@ -11,7 +11,9 @@ using exec::Flow, exec::Op, exec::Warp;
 namespace {
 
 /// A loop is left alone until it has shown how its trips meet, and a spin until the other warps have had their turns.
-constexpr uint32_t kLeastTrips = 3, kLeastPolls = 64;
+constexpr uint32_t kLeastTrips = 3, kLeastPolls = 64, kMostPolls = 512;
+/// Once a loop is cut, what a warp waits for may never come.
+constexpr uint32_t kPollsAfterCut = 16;
 constexpr uint32_t kNone = LoopNest::kNone;
 
 LaneMask takenLanes(const Op &branch, const Warp &warp) { return warp.predicate(branch.guard) ^ branch.guardFlip; }
@@ -62,6 +64,10 @@ bool Pilot::mustEnd(uint32_t loop, const Warp &warp, Taint taint) {
   if (nest.loops[loop].pollsOutside && !loops[loop].reachesShared && (taint & kLoaded) != 0 &&
       visit.trip >= kLeastPolls)
     return true;
+  // Such a wait ends, or else the block deadlocks; which is the program's fault unless something made up led there.
+  if (nest.loops[loop].pollsMbarrier)
+    return faultsBeforeCut != SIZE_MAX ? visit.trip >= kPollsAfterCut
+                                       : visit.trip >= kMostPolls && (isBlockMadeUp || (branchTaint() & kLoaded) != 0);
   uint32_t &lastTrip = loops[loop].lastTrip;
   if (lastTrip == UINT32_MAX && visit.trip >= kLeastTrips &&
       (state.instructions - visit.startedAt) * warps.size() > course.allowance) {
@@ -97,6 +103,7 @@ void Pilot::steer(uint32_t index, const Warp &warp, LaneMask present) {
     if ((present & (takenLeaves ? ~takenLanes(branch, warp) : takenLanes(branch, warp))) == 0) continue;
     force(branch, warp, present, takenLeaves);
     hasSteered = true;
+    faultsBeforeCut = std::min(faultsBeforeCut, faultCount());
     if (nest.loops[loop].synchronises || loops[loop].writesShared) brokenLoops.insert(loop);
     // Whatever the loop computes is now as good as made up.
     forEachLane(present, [&](unsigned lane) { labels[lane] = labels[lane].with(kLoaded); });
@@ -116,7 +123,7 @@ void Pilot::noteFork(uint32_t index, const Warp &warp, LaneMask present, Taint t
 void Pilot::reached(const Op &op, const Warp &warp, LaneMask present, LaneMask enabled) {
   const uint32_t index = kernel.indexOf(op), loop = nest.loopOf[index];
   WarpState &state = warps[warp.index];
-  ++state.instructions;
+  if (faultsBeforeCut != SIZE_MAX || loop == kNone || !nest.loops[loop].pollsMbarrier) ++state.instructions;
   if (loop != kNone && nest.loops[loop].first == index) startTrip(loop, state);
   if (loop != kNone && nest.loops[loop].test == index && state.visits[loop].trip == 0)
     noteTest(loop, op, warp, present);
@@ -195,6 +202,9 @@ bool Pilot::mayHaveCaused(const TrialFault &fault) const {
   const bool lacksBarrier = fault.is(rules::MissingBarrier);
   // An assertion may be just what keeps an index in range, or a thread from an access.
   if (((lacksBarrier ? fault.addressTaint() : fault.taint()) & passedAssertions) != 0) return true;
+  if (fault.number < faultsBeforeCut) return false;
+  // A wait that was left, or an arrival that never came, puts the later ones in other phases.
+  if (lacksBarrier && fault.finding.accesses.empty() && faultsBeforeCut != SIZE_MAX) return true;
   // A loop that is cut leaves tiles unfilled, copies in flight and the work of its last trip undone.
   return std::ranges::any_of(brokenLoops, [&](uint32_t loop) {
     const bool isInside = nest.loops[loop].holds(fault.access.op);

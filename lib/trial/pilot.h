@@ -48,6 +48,8 @@ public:
   bool collidesOnlyBetweenTrips(uint32_t op) const;
 
   bool hasSteered = false;
+  /// The taints of the assertions that it has taken threads past.
+  Taint passedAssertions = 0;
   /// The branch of an assertion that the program's own values fail.
   std::optional<uint32_t> brokenAssertion;
 
@@ -91,7 +93,8 @@ private:
   std::map<uint32_t, std::optional<std::unordered_set<size_t>>> storesOfTrips;
   /// The loops that were cut although other threads depend on their trips.
   std::set<uint32_t> brokenLoops;
-  Taint influences = 0, passedAssertions = 0;
+  size_t faultsBeforeCut = SIZE_MAX;
+  Taint influences = 0;
 };
 
 } // namespace tilecheck::analysis

@@ -13,7 +13,8 @@ constexpr uint32_t kWordBytes = 4, kSeveralThreads = UINT32_MAX;
 } // namespace
 
 const ThreadAccess *RacingLoads::loadOf(const TrialFault &fault) {
-  if (!fault.is(rules::MissingBarrier) || fault.access.isAsync || fault.other.isAsync) return nullptr;
+  if ((!fault.is(rules::MissingBarrier) && !fault.is(rules::GlobalRace)) || fault.access.isAsync || fault.other.isAsync)
+    return nullptr;
   // A clash at a named barrier, for one, has no accesses.
   if (fault.finding.accesses.empty()) return nullptr;
   return fault.access.kind == AccessKind::Read  ? &fault.access
@@ -84,6 +85,14 @@ void RacingLoads::addressed(const Op &op, const Warp &warp, LaneMask lanes, ptx:
                             const Lanes<uint64_t> &addresses, unsigned bytes) {
   // The value is followed on through local memory.
   if (space == ptx::Space::Local) storing &= ~lanes;
+  forEachLane(space == ptx::Space::Global && !races.globalLoads.empty() ? lanes : 0, [&](unsigned lane) {
+    const auto at = [&](uint64_t byte) {
+      return races.globalLoads.lower_bound(
+          {warp.cluster->rank(), warp.thread(lane), warp.cluster->kernel.indexOf(op), byte});
+    };
+    loading |= LaneMask(at(addresses[lane]) != at(addresses[lane] + bytes)) << lane;
+  });
+  if (op.role != Role::Load) use(op, warp, space == ptx::Space::Global ? loading : 0);
   Pilot::addressed(op, warp, lanes, space, addresses, bytes);
 }
 

@@ -14,6 +14,8 @@ public:
     std::set<uint32_t> loads, stores;
     /// For each count of barriers passed and each word, the thread that stores to it.
     std::map<uint32_t, std::unordered_map<uint32_t, uint32_t>> writers;
+    /// The loads that race in global memory: the cluster, the thread, the op and one of the bytes.
+    std::set<std::tuple<uint64_t, uint32_t, uint32_t, uint64_t>> globalLoads;
     bool areWritersKnown = false, isValueUsed = false;
   };
 

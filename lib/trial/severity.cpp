@@ -11,7 +11,8 @@ constexpr size_t kLeastSightings = 3, kLeastSightingsWhenSpent = 10;
 
 /// A launch that the kernel was plainly not written for is no evidence against it.
 bool isFair(const TrialRecord &record, const TrialFault &fault, const TrialLog &log) {
-  const bool isMadeUp = record.trial.launch.isBlockMadeUp || (fault.addressTaint() & record.trial.madeUp()) != 0;
+  const bool isMadeUp = record.trial.launch.isBlockMadeUp || record.trial.launch.isUnsure ||
+                        (fault.addressTaint() & record.trial.madeUp()) != 0;
   if ((fault.taint() & kLoaded) != 0 && isOrdinary(record.settings.pattern)) return false;
   return isStray(fault) || std::ranges::none_of(record.outcome.faults, [&](const TrialFault &other) {
            if (isSameFault(other, fault) || record.isCertain(other)) return false;
@@ -36,8 +37,10 @@ bool hasEnoughEvidence(const TrialFault &fault, const TrialRecord &witness, cons
   if (launch.isUnsure && !isRace(fault)) return false;
   // Sizes that belong together, such as a width and its logarithm, may be what sends the threads of a store apart.
   if (isRace(fault) && fault.access.op == fault.other.op &&
-      (fault.addressTaint() & witness.trial.madeUp() & kArgument) != 0)
+      ((launch.isUnsure ? fault.taint() : fault.addressTaint()) & witness.trial.madeUp() & kArgument) != 0)
     return false;
+  // Other blocks are tried late.
+  if (launch.isBlockMadeUp && cures.isSpent() && !isRace(fault) && !fault.isInevitable) return false;
   // A tile may be filled by exactly one block, of all that there are.
   if (launch.isBlockMadeUp && fault.is(rules::UninitializedRead) && !fault.isInevitable) return false;
   const bool isPlain = (isRace(fault) || fault.isInevitable) && (fault.addressTaint() & witness.trial.madeUp()) == 0 &&

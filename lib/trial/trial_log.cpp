@@ -8,7 +8,8 @@ bool TrialRecord::isCertain(const TrialFault &fault) const {
          !(fault.exceedsLaunch && launch.areDynamicBytesMadeUp);
 }
 
-const TrialRecord &TrialLog::run(const TrialLaunch &launch, const TrialSettings &settings) {
+const TrialRecord &TrialLog::run(const TrialLaunch &launch, TrialSettings settings) {
+  settings.checksGlobalMemory = checksGlobalMemory;
   for (const TrialRecord &known : all)
     if (known.settings == settings && known.trial.launch.blocks == launch.blocks &&
         known.trial.launch.values == launch.values)

@@ -21,15 +21,16 @@ struct TrialRecord {
 /// Runs each trial of one site once. The runner must outlive it.
 class TrialLog {
 public:
-  TrialLog(TrialRunner &runner, bool isVisible) : runner(runner), isVisible(isVisible) {}
+  TrialLog(TrialRunner &runner, bool isVisible, bool checksGlobalMemory = false)
+      : runner(runner), isVisible(isVisible), checksGlobalMemory(checksGlobalMemory) {}
 
   /// The record lives as long as the log.
-  const TrialRecord &run(const TrialLaunch &launch, const TrialSettings &settings);
+  const TrialRecord &run(const TrialLaunch &launch, TrialSettings settings);
 
   const std::deque<TrialRecord> &records() const { return all; }
 
   TrialRunner &runner;
-  const bool isVisible;
+  const bool isVisible, checksGlobalMemory;
 
 private:
   std::deque<TrialRecord> all;

@@ -1,6 +1,7 @@
 #include "trial_observer.h"
 
 #include "repairs.h"
+#include "tilecheck/exec/mbarrier_counts.h"
 
 #include <algorithm>
 #include <cstring>
@@ -35,7 +36,9 @@ TrialObserver::TrialObserver(TrialContext &context, Surroundings surroundings)
       reloads(context.kernel.narrowestAccess),
       lastAccesses(context.kernel.accessSites.size()),
       hasRunInBounds(context.kernel.accessSites.size()),
-      isRootWritten(context.views.size()) {}
+      isRootWritten(context.views.size()) {
+  if (surroundings.global != nullptr) globalHistory = &surroundings.global->history;
+}
 
 void TrialObserver::clusterStarted(exec::Cluster &started) {
   Checkers::clusterStarted(started);
@@ -46,6 +49,10 @@ void TrialObserver::clusterStarted(exec::Cluster &started) {
 
 void TrialObserver::clusterFinished(const exec::Cluster &finished) {
   Checkers::clusterFinished(finished);
+  for (const uint32_t mbarrier : mbarriers) {
+    const exec::MbarrierCounts counts = exec::countsOfMbarrier(finished, mbarrier);
+    endsAtRest &= counts.arrivals == 0 && counts.awaitedBytes == 0;
+  }
   takeNewHazards();
 }
 
@@ -58,6 +65,7 @@ void TrialObserver::reached(const Op &op, const Warp &warp, LaneMask present, La
 void TrialObserver::executed(const Op &op, const Warp &warp, LaneMask lanes) {
   Checkers::executed(op, warp, lanes);
   provenance->executed(op, warp, lanes);
+  if (op.role == Role::Effect) surroundings.memory.tensorMaps->countBytes(*cluster);
   hasSplitExchange |= op.flow == exec::Flow::Converge && op.outputCount != 0 && lanes != warp.participants;
 }
 
@@ -67,11 +75,23 @@ void TrialObserver::addressed(const Op &op, const Warp &warp, LaneMask lanes, pt
   takeNewHazards();
   provenance->addressed(op, warp, lanes, space, addresses, bytes);
   if (space != ptx::Space::Global) return;
+  if (surroundings.global != nullptr && lanes != 0) noteGlobalAccess(op, warp, lanes, addresses, bytes);
   const std::optional<uint32_t> chain = context.chainIndexOf(context.kernel.indexOf(op));
   const frontend::LoadKind kind = chain ? context.marked.loadKinds[*chain] : frontend::LoadKind::Integer;
   const unsigned elementBytes =
       std::clamp(op.outputCount != 0 ? bytes / op.outputCount : bytes, 1U, op.outputCount != 0 ? 8U : 4U);
   forEachLane(lanes, [&](unsigned lane) { surroundings.memory.touch(addresses[lane], bytes, elementBytes, kind); });
+}
+
+void TrialObserver::noteGlobalAccess(const Op &op, const Warp &warp, LaneMask lanes, const Lanes<uint64_t> &addresses,
+                                     unsigned bytes) {
+  Lanes<ThreadAccess> taints;
+  const Lanes<Label> &address = provenance->labels(warp, op.input());
+  forEachLane(lanes, [&](unsigned lane) {
+    taints[lane].address = address[lane].taint();
+    taints[lane].control = provenance->control(op, warp, lane);
+  });
+  surroundings.global->access(op, warp, lanes, addresses, bytes, taints, log);
 }
 
 void TrialObserver::marker(uint32_t id, const Op &op, const Warp &warp, LaneMask lanes) {
@@ -84,7 +104,14 @@ void TrialObserver::marker(uint32_t id, const Op &op, const Warp &warp, LaneMask
   switch (mark.kind) {
   case Marker::Kind::Index:
   case Marker::Kind::Overrun:
-  case Marker::Kind::Member: subscripts.bound(mark, warp, lanes, warp.lanes<uint64_t>(op.input())); break;
+  case Marker::Kind::Member:
+    subscripts.bound(mark, warp, lanes, warp.lanes<uint64_t>(op.input()),
+                     [&](unsigned lane) { return provenance->labels(warp, op.input())[lane].taint(); });
+    break;
+  case Marker::Kind::Offset:
+    if (surroundings.global != nullptr) GlobalAccesses::checkOffset(mark, op, warp, lanes, log);
+    takeNewHazards();
+    break;
   case Marker::Kind::TileCopy: announcedCopies[warp.index] = mark.chain; break;
   case Marker::Kind::Return: absentThreads.returned(mark, warp, lanes); break;
   }
@@ -156,7 +183,9 @@ LaneMask TrialObserver::checkRanges(const TracedAccess &traced) {
 }
 
 void TrialObserver::sharedAccess(const exec::WarpAccess &raw) {
-  if (raw.wasIssued && raw.lanes != 0) doubleWrites.write(raw);
+  surroundings.memory.tensorMaps->sharedAccess(raw);
+  if (raw.op->role == Role::Effect && raw.kind == exec::AccessKind::Atomic && !raw.issuer)
+    forEachLane(raw.lanes, [&](unsigned lane) { mbarriers.insert(raw.offsets[lane]); });
   // When a copy lands, the registers of its address may hold something else.
   if (raw.wasIssued || raw.timing == exec::Timing::Completed || raw.op->inputCount == 0)
     return Checkers::sharedAccess(raw);
@@ -171,7 +200,6 @@ void TrialObserver::sharedAccess(const exec::WarpAccess &raw) {
     isRootWritten[root] = true;
   if (writes) provenance->skippableWrites |= first.address & (kLoaded | kArgument);
   if (writes && raw.op->role != Role::Store) provenance->copiedIn(raw);
-  if (writes) doubleWrites.write(raw);
   sampler.access(traced);
   const std::optional<uint32_t> announced = std::exchange(announcedCopies[raw.warp->index], std::nullopt);
   if (cluster->allBlocks().size() == 1)
@@ -185,9 +213,7 @@ void TrialObserver::barrierReleased(const exec::Barrier &barrier) {
   Checkers::barrierReleased(barrier);
   absentThreads.released(barrier);
   takeNewHazards();
-  if (!barrier.isWholeBlock) return;
-  provenance->barrierReleased();
-  doubleWrites.barrierReleased();
+  if (barrier.isWholeBlock) provenance->barrierReleased();
 }
 
 Taint TrialObserver::controlOf(const check::ThreadOp &thread) {
@@ -199,7 +225,16 @@ ThreadAccess TrialObserver::recall(const check::ThreadOp &thread, const check::H
   ThreadAccess access = accessOf(thread, hazard);
   const Op &op = context.kernel.ops[thread.op];
   const uint32_t warp = thread.thread / kWarpSize, lane = thread.thread % kWarpSize;
-  if (const std::vector<Lanes<ThreadAccess>> &last = lastAccesses[op.accessSite]; !last.empty()) {
+  if (hazard.rule == &rules::GlobalRace || hazard.rule == &rules::InvalidGlobalAccess) {
+    // A copy's source has no taints of its own.
+    const auto done = surroundings.global->work.find(thread.op);
+    const bool isKnown = done != surroundings.global->work.end();
+    access.address = isKnown ? done->second.address : kLoaded;
+    access.control = isKnown ? done->second.control : kLoaded;
+  } else if (hazard.rule == &rules::IndexOverflow) {
+    access.address = provenance->labels(cluster->allWarps()[warp], op.input())[lane].taint();
+    access.control = controlOf(thread);
+  } else if (const std::vector<Lanes<ThreadAccess>> &last = lastAccesses[op.accessSite]; !last.empty()) {
     access.view = last[warp][lane].view;
     access.address = last[warp][lane].address;
     access.control = last[warp][lane].control;
@@ -231,7 +266,10 @@ void TrialObserver::takeHazards() {
 }
 
 std::vector<TrialFault> TrialObserver::takeFaults() {
-  for (TrialFault &fault : faults) addRepair(fault, *this);
+  for (TrialFault &fault : faults) {
+    fault.number = &fault - faults.data();
+    addRepair(fault, *this);
+  }
   return std::move(faults);
 }
 

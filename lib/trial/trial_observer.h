@@ -2,7 +2,7 @@
 
 #include "absent_threads.h"
 #include "bank_advice.h"
-#include "double_writes.h"
+#include "global_accesses.h"
 #include "made_up_memory.h"
 #include "provenance.h"
 #include "subscripts.h"
@@ -20,6 +20,8 @@ public:
     std::span<const Taint> argumentTaints;
     std::span<const exec::Region> constants;
     ViewUsage &usage;
+    /// Null unless global memory is to be checked.
+    GlobalAccesses *global = nullptr;
   };
 
   /// The references must outlive it.
@@ -43,18 +45,26 @@ public:
   std::set<uint32_t> accessOps() const;
   /// Whether other data or another schedule could show a fault, even with the same branches and addresses in the
   /// source.
-  bool dependsOnDataOrSchedule() const { return doubleWrites.any() || ordering.restsOnSchedule() || hasSplitExchange; }
+  bool dependsOnDataOrSchedule() const {
+    return hasExcusedStores() || phasesRestOnSchedule || ordering.restsOnSchedule() || hasSplitExchange;
+  }
+  /// No mbarrier was left in the middle of a phase.
+  bool endsAtRest = true;
   Taint branchTaint() const { return provenance->allBranches; }
   /// What the paths and the shared addresses depended on.
   Taint influences() const { return branchTaint() | addressTaint; }
 
 protected:
+  size_t faultCount() const { return faults.size(); }
+
   /// Made when the block starts.
   std::optional<Provenance> provenance;
 
 private:
   TracedAccess traceLabels(const exec::WarpAccess &access);
   LaneMask checkRanges(const TracedAccess &access);
+  void noteGlobalAccess(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, const Lanes<uint64_t> &addresses,
+                        unsigned bytes);
   void makeView(ViewId view, const exec::Op &op, const exec::Warp &warp, LaneMask lanes);
   void takeNewHazards() {
     if (log.hazards().size() != hazardsTaken) takeHazards();
@@ -69,7 +79,6 @@ private:
   AbsentThreadChecker absentThreads;
   ReloadFinder reloads;
   BankSampler sampler;
-  DoubleWrites doubleWrites;
 
   /// For each access site and warp, the last request of each lane.
   std::vector<std::vector<Lanes<ThreadAccess>>> lastAccesses;
@@ -78,6 +87,7 @@ private:
   /// For each warp, the chain of the store that a TileCopy marker has announced.
   std::vector<std::optional<uint32_t>> announcedCopies;
   std::vector<bool> isRootWritten;
+  std::set<uint32_t> mbarriers;
   /// Lanes have met at different shuffles or votes, so that a result depends on more than its own operands.
   bool hasSplitExchange = false;
   Taint addressTaint = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "coverage.h"
+#include "global_accesses.h"
 #include "loops.h"
 #include "made_up_memory.h"
 #include "tilecheck/core/layout.h"
@@ -18,6 +19,10 @@ struct TrialSettings {
   /// The launch may be one that the kernel was never meant for, so nothing is learnt from it about views and tiles.
   bool isTentative = false;
   bool passesEveryAssertion = false;
+  /// It is one of the Cases, so its loops are let run.
+  bool isCase = false;
+  /// Its blocks share one memory, and only the faults in that are kept.
+  bool checksGlobalMemory = false;
 
   bool operator==(const TrialSettings &) const = default;
 };
@@ -29,6 +34,8 @@ struct TrialOutcome {
   /// Those that cutting a loop or passing an assertion may have caused. They show neither a fault nor a cure.
   std::vector<TrialFault> doubtfulFaults;
   Coverage coverage;
+  /// By op, for TrialSettings::checksGlobalMemory.
+  std::map<uint32_t, GlobalWork> globalWork;
   /// The ranks of the blocks that ran to their end.
   std::vector<uint64_t> finishedBlocks;
   /// Why another did not; empty if all did.
@@ -40,6 +47,10 @@ struct TrialOutcome {
   /// Nothing was cut short or passed over, and neither other data nor another schedule could show more with the same
   /// branches and addresses.
   bool isExhaustive = true;
+  /// No mbarrier was left in the middle of a phase.
+  bool endsAtRest = true;
+  /// A loop was cut short, or an assertion passed.
+  bool wasSteered = false;
   /// The made-up things that decided the shared accesses and barriers, and those that decided any branch.
   Taint influence = 0, branches = 0;
   bool loadsBytes = false;
@@ -74,16 +85,9 @@ public:
   bool isDeliberate(const TrialFault &fault) const { return isDeliberate(fault, usage); }
 
 private:
-  struct Arguments {
-    std::vector<std::byte> bytes;
-    std::vector<Taint> taints;
-  };
+  class Run;
 
-  Arguments pack(const TrialLaunch &launch) const;
   bool isDeliberate(const TrialFault &fault, const ViewUsage &seen) const;
-  /// False if it met an assertion that it is to pass, and must start again.
-  bool runBlock(const Trial &trial, const TrialSettings &settings, const Arguments &arguments, uint64_t rank,
-                ViewUsage &seen, TrialOutcome &outcome);
 
   const frontend::MarkedKernel &marked;
   const ChainReader &chains;
@@ -95,7 +99,7 @@ private:
   /// Of no launch, so only for lines.
   const check::Names names;
   const LoopNest nest;
-  std::vector<exec::Region> constants;
+  std::vector<exec::Region> constants, standIns;
   /// As Pilot::Course::assertions.
   std::map<uint32_t, bool> assertions;
   std::set<ViewId> movingViews;

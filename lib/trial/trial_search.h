@@ -28,6 +28,9 @@ public:
   /// Runs a launch that a solver has chosen. If it is odd, only what the program's own values show counts.
   void replay(const TrialLaunch &launch, bool isOdd);
 
+  /// Runs one of the Cases, and says whether it was complete and clean.
+  bool tryCase(const TrialLaunch &launch, bool isOdd, bool mustEndAtRest);
+
   /// Those that no trial has shown to be deliberate, each with its judgement.
   std::vector<JudgedFault> faults();
   /// The trial that best stands for a launch which the kernel was written for. There must have been one trial.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <regex>
+
 namespace tilecheck::check {
 
 std::string_view verbOf(exec::AccessKind kind, bool isAsync) {
@@ -70,6 +72,14 @@ std::string Names::nameOf(const ThreadAccess &access) const {
 Access Names::sideOf(const ThreadAccess &access) const {
   return {placeOf(access.op), describeThread(access), fmt::format("{} {}", verbOf(access), describeElement(access)),
           plainNameOf(access.view != kNoView ? access.view : views.rootOf(kNoView, access.offset))};
+}
+
+const SourceLanguage &Names::languageAt(uint32_t op) const {
+  // CuPy's kernels stand in Python files too. Numba's symbols have a tag for its version.
+  static const std::regex numbaTag("B[0-9]+v[0-9]+");
+  const SourceLanguage &language = languageOf(chainOf(op));
+  return symbols && language.extension == ".py" && !std::regex_search(kernel.symbol, numbaTag) ? languageOf({})
+                                                                                               : language;
 }
 
 Fault Names::faultAt(const Rule &rule, const ThreadAccess &access, const ThreadAccess &other,

@@ -14,7 +14,9 @@ namespace {
 /// Turns of every warp after which a cluster that polls lets others run, although it keeps busy.
 constexpr unsigned kBusyPollingRounds = 1024;
 /// Turns in which every warp only retries a wait inside the cluster, after which none ever will succeed.
-constexpr unsigned kStalledRounds = 100'000;
+constexpr uint64_t kStalledRounds = 100'000;
+/// Under a small budget, so many instructions for each, so that a deadlock is still told from a long run.
+constexpr uint64_t kBudgetPerStalledRound = 4096, kLeastStalledRounds = 600;
 
 /// Thrown through the handlers to end a cluster.
 struct Stopped {
@@ -143,12 +145,14 @@ Cluster::Status Cluster::run() {
 
 Cluster::Status Cluster::runWarps() {
   unsigned pollingRounds = 0, stalledRounds = 0;
+  const uint64_t patience =
+      std::clamp(launch.instructionBudget / kBudgetPerStalledRound, kLeastStalledRounds, kStalledRounds);
   while (std::ranges::any_of(blocks, [](const Block &block) { return block.liveWarps != 0; })) {
     progressed = polled = givesWay = false;
     bool ran = false;
     for (Warp &warp : warps) ran |= warp.live != 0 && warp.run();
     stalledRounds = progressed || polled ? 0 : stalledRounds + 1;
-    if (!ran || stalledRounds > kStalledRounds) stopStuck(Stop::Cause::Deadlock, "the block deadlocks");
+    if (!ran || stalledRounds > patience) stopStuck(Stop::Cause::Deadlock, "the block deadlocks");
     if (instructions > launch.instructionBudget)
       stopStuck(Stop::Cause::Budget,
                 fmt::format("a block is still running after {} warp instructions", launch.instructionBudget));

@@ -30,9 +30,10 @@ def test_a_programs_faults_are_found_and_its_correct_kernels_pass(tilecheck, com
     assert command == "run" or tally["lint, program, correct: proved"] >= 27
 
 
-def test_run_judges_rings_tickets_and_partial_warps(tilecheck):
+@pytest.mark.parametrize("command", ["lint", "run"])
+def test_rings_tickets_and_partial_warps_are_judged_rightly(tilecheck, command):
     kernels = [make_kernel(seed, signals=True) for seed in range(80)]
-    check(tilecheck, "run", [kernel for kernel in kernels if kernel.form == "program"])
+    check(tilecheck, command, [kernel for kernel in kernels if kernel.form == "program"])
 
 
 def test_a_librarys_faults_fail_the_gate_and_its_correct_kernels_pass(tilecheck):

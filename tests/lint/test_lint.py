@@ -148,11 +148,11 @@ def test_rule_page_shows_what_lint_does(tilecheck, rule):
     [
         ("s[t] = p[t];\np[t] = s[63 - t];", "between lines 2 and 3"),
         (
-            "for (int i = 0; i < 4; ++i) { s[t] = p[i + t];\n__syncthreads();\np[t] += s[63 - t]; }",
+            "for (int i = 0; i < 4; ++i) { s[t] = p[64 + i + t];\n__syncthreads();\np[t] += s[63 - t]; }",
             "after line 4, before",
         ),
         (
-            "for (int i = 0; i < 4; ++i) { s[t] = p[i + t];\np[t] += s[63 - t];\n__syncthreads(); }",
+            "for (int i = 0; i < 4; ++i) { s[t] = p[64 + i + t];\np[t] += s[63 - t];\n__syncthreads(); }",
             "between lines 2 and 3",
         ),
     ],

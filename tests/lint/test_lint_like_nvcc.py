@@ -223,3 +223,26 @@ def test_pytorch_is_found_in_the_active_environment(tilecheck, headers):
     source = tilecheck.write("a.cu", "#include <ATen/ATen.h>\n" + barrier_if("FOUND"))
     tilecheck.check("lint", source, VIRTUAL_ENV=str(tilecheck.folder / "env")).assert_clean()
     assert tilecheck("lint", source).status == 1
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "out[64] = Traits::Number(3);",
+        "out[64] = sizeof(Traits::Number);",
+        'asm volatile("st.global.f32 [%1], %0;" ::"f"(1.0f) "l"(out + 64));',
+    ],
+)
+def test_what_only_nvcc_accepts_loses_no_instantiation(tilecheck, statement):
+    source = "struct Plain { using Number = int; };\ntemplate <class Traits> " + mirror(statement)
+    source += LAUNCH.replace("mirror", "mirror<Plain>")
+    assert errors(tilecheck.check("lint", tilecheck.write("a.cu", source))) == ["missing-barrier"]
+
+
+def test_template_of_a_known_library_is_listed_only_where_it_is_launched(tilecheck):
+    tilecheck.write(
+        "lib/include/cutlass/cutlass.h", "template <int> " + mirror() + "template <int> __global__ void idle() {}"
+    )
+    source = tilecheck.write("a.cu", "#include <cutlass/cutlass.h>\n" + LAUNCH.replace("mirror", "mirror<1>"))
+    result = tilecheck.check("lint", source, "-Ilib/include")
+    assert [(kernel["name"], kernel["verdict"]) for kernel in result.report["kernels"]] == [("mirror", "faulty")]

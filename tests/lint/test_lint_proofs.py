@@ -22,6 +22,7 @@ def lint(tilecheck, body, launch="k<<<1000, 64>>>(p, 100000)", *arguments):
 __global__ void k(int *p, int n) {{
   __shared__ int s[64];
   const int t = threadIdx.x;
+  p += size_t(blockIdx.x) * 1024;
   {body}
 }}
 void launch(int *p, int size) {{ {launch}; }}
@@ -84,7 +85,7 @@ def test_fault_that_no_trial_shows_is_not_proved(tilecheck, body):
     assert verdict(result)["verdict"] != "proved"
     assert result.status == 1
     assert result.alarms or any(
-        "line 5" in text for text in verdict(result)["reasons"] + verdict(result)["assumptions"]
+        "line 6" in text for text in verdict(result)["reasons"] + verdict(result)["assumptions"]
     )
 
 
@@ -115,7 +116,7 @@ def test_an_unwritten_read_leaves_the_proof_of_the_other_rules(tilecheck):
 
 
 def test_a_trial_goes_on_past_a_wide_access_to_a_local_array(tilecheck):
-    wide = "short a[9], b[9]; a[n & 1] = b[n & 1] = 1; *(int4 *)a = *(int4 *)p; *(int4 *)b = *(int4 *)p;"
+    wide = "short a[9], b[9]; a[n & 1] = b[n & 1] = 1; *(int4 *)a = *(int4 *)b = ((int4 *)p)[16];"
     result = lint(tilecheck, wide + "s[t] = a[n & 1] + b[n & 1]; p[t] = s[t ^ 32];")
     assert [alarm["rule"] for alarm in result.alarms] == ["missing-barrier"]
 
@@ -218,3 +219,20 @@ def test_what_the_ptx_manual_leaves_open_is_not_proved(tilecheck, name):
 )
 def test_correct_twins_of_those_are_proved(tilecheck, body):
     assert verdict(lint(tilecheck, ADDRESS + body, "k<<<1, 64>>>(p, 1024)"))["verdict"] == "proved"
+
+
+@pytest.mark.parametrize("value", ["p[t]", "0"])
+def test_overlap_counts_where_the_other_data_is_read_as_another_type(tilecheck, value):
+    body = f"""extern __shared__ int pool[];
+  int *x = pool, *y = pool + 32;
+  x[t] = 1 + t; __syncthreads(); y[t] = {value}; __syncthreads();
+  const int2 *pairs = (const int2 *)y;
+  p[t] = x[t] + pairs[t / 2].x;"""
+    assert [alarm["rule"] for alarm in lint(tilecheck, body, "k<<<1, 64, 384>>>(p, 1)").alarms] == ["view-overlap"]
+
+
+def test_constant_of_a_class_is_a_fixed_value(tilecheck):
+    source = f"""template <int Warps> struct Shape {{ static const int kThreads = 32 * Warps; }};
+__global__ void k(int *p, int n) {{ __shared__ int s[64]; const int t = threadIdx.x; {ROTATE} }}
+void launch(int *p) {{ k<<<1, Shape<2>::kThreads>>>(p, 1); }}"""
+    assert verdict(tilecheck.check("lint", tilecheck.write("k.cu", source)))["verdict"] == "proved"

@@ -3,7 +3,7 @@
 import re
 
 # These need the source, which PTX no longer shows.
-LINT_ONLY = {"overwritten-tile", "view-overlap"}
+LINT_ONLY = {"index-overflow", "overwritten-tile", "view-overlap"}
 
 
 def rule_examples(tilecheck):

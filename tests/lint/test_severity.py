@@ -178,12 +178,36 @@ def test_loaded_subscript_does_not_excuse_the_other(tilecheck):
     body = """__shared__ int rows[16][64];
   for (int i = t; i < 1024; i += 256) rows[i / 64][i % 64] = i;
   __syncthreads();
-  out[t] = rows[in[t]][blockIdx.x];"""
+  out[blockIdx.x * 256 + t] = rows[in[t]][blockIdx.x];"""
     verdicts = [
         lint(tilecheck, body, f"k<<<{blocks}, 256>>>(in, out, n, m);").kernel["verdict"] for blocks in (64, 100)
     ]
-    assert verdicts[0] == "conditional"
-    assert verdicts[1] in {"unknown", "faulty"}
+    assert verdicts == ["conditional", "faulty"]
+
+
+def test_threads_that_load_one_index_cannot_be_sent_apart(tilecheck):
+    scatter = "s[in[{}]] = t; __syncthreads(); out[blockIdx.x * 256 + t] = 1;"
+    assert lint(tilecheck, scatter.format("t")).kernel["verdict"] == "conditional"
+    assert lint(tilecheck, scatter.format("t / 2")).kernel["verdict"] == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("test", "status"),
+    [("", 1), ("bool supported(int); if (!supported(n)) return;", 0), ("void require(bool); require(n <= 256);", 0)],
+)
+def test_function_of_another_file_may_refuse_a_size(tilecheck, test, status):
+    launch = f"if (n < 1 || n > 1024) return; {test} k<<<1, n>>>(in, out, n, m);"
+    assert lint(tilecheck, "s[t] = in[t]; out[t] = s[t];", launch).status == status
+
+
+@pytest.mark.parametrize(("source", "verdict"), [("row", "proved"), ("t / 32", "faulty")])
+def test_threads_that_repeat_the_last_row_store_one_value(tilecheck, source, verdict):
+    body = f"""const int row = min(t / 32, n - 1);
+  s[row * 32 + t % 32] = in[({source}) * m + t % 32] + 1;
+  __syncthreads();
+  out[t] = s[t % 32];"""
+    result = lint(tilecheck, body, "if (n > 0 && n <= 8 && m >= 32 && m <= 4096) k<<<1, 256>>>(in, out, n, m);")
+    assert result.kernel["verdict"] == verdict
 
 
 def test_sizes_that_belong_together_are_no_error(tilecheck):

@@ -53,7 +53,6 @@ def test_lint_reports_the_fault_and_not_its_fix(tilecheck, example):
 
 def test_lint_accepts_every_reference_kernel(tilecheck):
     result = tilecheck.check("lint", *REFERENCES)
-    unchecked = [kernel for kernel in result.report["kernels"] if kernel["verdict"] == "unchecked"]
-    assert (result.alarms, [kernel["name"] for kernel in unchecked]) == ([], ["wgmmaProduct"])
-    assert any("tensor copy" in reason for reason in unchecked[0]["reasons"])
+    result.assert_clean()
+    assert [kernel["verdict"] for kernel in result.report["kernels"] if kernel["name"] == "wgmmaProduct"] == ["proved"]
     assert {Path(kernel["file"]).name for kernel in result.report["kernels"]} >= {path.name for path in REFERENCES}

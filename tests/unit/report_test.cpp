@@ -49,10 +49,9 @@ TEST_CASE("the caret follows tabs and wide characters, and the source cannot ste
   CHECK(holds(report::toText(sampleReport(file), true), "\x1b[1;33mwarning:"));
 }
 
-TEST_CASE("the text adds launches up and says what is not checked") {
+TEST_CASE("the text adds launches up") {
   const std::string text = report::toText(sampleReport("a.cu"), false);
   CHECK(holds(text, "k: 24 shared-memory wavefronts in 3 launches, ideally 6"));
-  CHECK(holds(text, "races on global memory are not checked"));
 }
 
 TEST_CASE("the exit status follows the threshold, and undone work outranks it") {

@@ -31,7 +31,7 @@ public:
   std::string lineOf(uint32_t op) const { return chains.describeLine(placeOf(op)); }
   /// The places of two ops in the innermost function of the user's that both are in.
   std::pair<Place, Place> placesInOneFunction(uint32_t one, uint32_t other) const;
-  const SourceLanguage &languageAt(uint32_t op) const { return languageOf(chainOf(op)); }
+  const SourceLanguage &languageAt(uint32_t op) const;
 
   /// "thread 5" or "thread (5,2)"; in a cluster, with its block.
   std::string describeThread(const ThreadAccess &access) const;

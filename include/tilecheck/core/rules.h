@@ -21,7 +21,7 @@ struct Rule {
 
 /// These need no checker. tilecheck/rules/rules.h has the others, and the table of all.
 namespace rules {
-extern const Rule LaunchLimit;
+extern const Rule LaunchLimit, IndexOverflow;
 extern const Rule OutputMismatch, UnwrittenOutput, GpuMismatch;
 } // namespace rules
 

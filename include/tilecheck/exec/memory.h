@@ -10,6 +10,8 @@
 
 namespace tilecheck::exec {
 
+struct TensorMap;
+
 /// Generic addresses of shared and local memory, of functions and of the kernel's arguments. No host memory can lie
 /// here.
 inline constexpr uint64_t kSharedWindow = 0x8001'0000'0000, kLocalWindow = 0x8002'0000'0000;
@@ -56,6 +58,9 @@ public:
   /// The region that holds `address`. A subclass may make up memory here; accesses are aligned and at most 32 bytes
   /// wide, so made-up regions can be pages.
   virtual std::optional<Region> find(uint64_t address);
+
+  /// Takes what lies at `address`, before a copy with `rank` coordinates uses it. A subclass may make up a map here.
+  virtual void completeTensorMap(uint64_t /*address*/, unsigned /*rank*/, TensorMap &) {}
 
   /// "byte 260 of a buffer of 256 bytes": the same in every run, which an address is not.
   std::string describe(uint64_t address) const;

@@ -28,6 +28,11 @@ struct ArgumentField {
   /// that: the variable's mangled name, and the integer's offset in it.
   std::string variable;
   uint32_t variableOffset = 0;
+  /// For a pointer: those with the same number, other than 0, point into one buffer, each at its offset.
+  uint32_t buffer = 0;
+  int64_t bufferOffset = 0;
+  /// The size of that buffer, 64 bits wide; empty unless the host shows it.
+  symbolic::Term bufferBytes;
 };
 
 /// Each 32 bits wide.

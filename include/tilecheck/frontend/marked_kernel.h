@@ -13,12 +13,13 @@ namespace tilecheck::frontend {
 
 using source::CallChain, source::ElementType, source::SharedArray, source::View;
 
-/// What a `tc.mark` says about the shared access that follows it, or about the path that a thread takes.
+/// What a `tc.mark` says about the access that follows it, or about the path that a thread takes.
 struct Marker {
   enum class Kind {
     Index,    ///< The value is a subscript of the access, which must be below `extent`.
     Member,   ///< The value is the access's offset in the array `member`, which has `extent` bytes.
     Overrun,  ///< The value is 0, below an `extent` of 1, unless the language's own bounds check fails.
+    Offset,   ///< The value is part of a global address, and the source gives it only 32 bits.
     TileCopy, ///< The store copies global memory on every trip of a loop.
     Return,   ///< The thread executes a `return` statement.
   };
@@ -34,6 +35,8 @@ struct Marker {
   unsigned rank = 0;
   /// For an Index: how many subscripts come after it.
   unsigned innerDimensions = 0;
+  /// For an Offset.
+  bool isSigned = false;
 };
 
 /// What a load from global memory takes its bytes for, which PTX does not say.
@@ -62,8 +65,10 @@ struct MarkedKernel {
   std::vector<CallChain> chains;
   /// For each chain.
   std::vector<LoadKind> loadKinds;
-  /// The symbols of the device variables whose values no code can change.
-  std::vector<std::string> constantSymbols;
+  /// The symbols of the device variables whose values no code can change, and of the others.
+  std::vector<std::string> constantSymbols, variableSymbols;
+  /// Those of the variables that stand for what a function without a body, or a texture, takes and gives.
+  std::vector<std::string> standInSymbols;
   /// Phrases that name the functions without a body that take only numbers. Each returns what it loads from global
   /// memory.
   std::vector<std::string> undefinedFunctions;

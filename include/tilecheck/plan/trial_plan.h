@@ -34,6 +34,13 @@ struct TrialArgument {
   uint64_t bits = 0;
   /// The program may never pass this value, so a fault that depends on it is no error.
   bool isMadeUp = false;
+  /// Every launch from the site passes it.
+  bool isConstant = false;
+  /// As in ArgumentField. The size has no value unless it follows from the launch's own.
+  uint32_t buffer = 0;
+  int64_t bufferOffset = 0;
+  std::optional<uint64_t> bufferBytes;
+  bool areBufferBytesMadeUp = false;
 };
 
 /// One concrete launch to try. Its block may be over the limits, so that other faults are still found.

@@ -19,7 +19,7 @@ public:
                                   uint64_t value) const;
   /// These three need the caller to pick that part of the launch.
   std::optional<TrialLaunch> withBlock(const TrialLaunch &model, Dim3 block) const;
-  std::optional<TrialLaunch> withOneBlock(const TrialLaunch &model) const;
+  std::optional<TrialLaunch> withGrid(const TrialLaunch &model, Dim3 grid) const;
   std::optional<TrialLaunch> withMostBytes(const TrialLaunch &model) const;
   /// The one block of the launch in which the symbols have these values.
   std::optional<TrialLaunch> replay(const TrialLaunch &model, const symbolic::Assignment &values,

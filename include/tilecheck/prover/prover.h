@@ -45,6 +45,15 @@ struct Proof {
   void include(const Proof &part);
 };
 
+/// Blocks of launches that between them do all that any block from a site does to shared memory.
+struct Cases {
+  std::vector<Counterexample> launches;
+  /// What holds if a trial of each is complete and clean.
+  Proof proof;
+  /// Some stand for longer runs of a loop, so each must leave its mbarriers at the start of a phase.
+  bool repeats = false;
+};
+
 /// The rules that the prover can show a kernel to be free of.
 std::vector<const Rule *> provableRules();
 
@@ -81,11 +90,19 @@ public:
   /// block of any launch from the site can, in the same threads and order.
   bool isCoveredBy(const frontend::LaunchSite &site, const TrialLaunch &trial, uint64_t blocks) const;
 
+  /// What a proof by trials needs of the compiler, as a trial has only one way of laying the arrays out.
+  std::vector<Condition> layoutConditions() const;
+
   /// `budget` is in Z3's resource units, so that results do not depend on time.
   Proof prove(const frontend::LaunchSite &site, const TrialHints &hints, uint64_t budget);
+  /// Nothing unless they are few: sizes may decide only some branches, and the counts of loops whose trips repeat.
+  std::optional<Cases> casesOf(const frontend::LaunchSite &site, const TrialHints &hints, uint64_t budget);
   uint64_t spent() const { return effort; }
 
 private:
+  template <class Search>
+  auto solveTask(const frontend::LaunchSite &site, const TrialHints &hints, uint64_t budget, Search search);
+
   std::unique_ptr<const prover::KernelForm> form;
   const KernelTraits &traits;
   const Arch &arch;

@@ -31,6 +31,8 @@ private:
 
 /// Calls `visit` once for each distinct subterm, operands first.
 void forEachSubterm(std::span<const Term> terms, const std::function<void(const Term &)> &visit);
+/// Whether any part of them is a select.
+bool hasChoice(std::span<const Term> terms);
 /// In the order in which they first appear.
 std::vector<Term> symbolsOf(std::span<const Term> terms);
 inline std::vector<Term> symbolsOf(const Term &term) { return symbolsOf({&term, 1}); }

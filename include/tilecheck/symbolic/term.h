@@ -44,6 +44,8 @@ enum class Origin : uint8_t {
   Input,
   /// The program computes it in a way that was not followed, so it may never take a given value.
   Untracked,
+  /// A value of an input that code which was not followed may refuse, as a validator in another file does.
+  Refused,
 };
 
 struct SymbolInfo {

@@ -1,7 +1,6 @@
 #include "compile_errors.h"
 
 #include "device_source.h"
-#include "tilecheck/core/names.h"
 #include "user_text.h"
 
 #include <clang/Basic/DiagnosticLex.h>
@@ -52,8 +51,11 @@ size_t errorLimitOf(const toolchain::CompileOptions &options) {
 /// templates are still among the function's tokens.
 class LostInstances {
 public:
-  LostInstances(std::span<const FunctionOutline> functions, UserText text, TranslationUnit &unit)
-      : functions(functions), text(std::move(text)), unit(unit) {
+  LostInstances(std::span<const FunctionOutline> functions, Compiler &compiler, TranslationUnit &unit)
+      : functions(functions),
+        text(readUserText(compiler, compiler.architecture)),
+        request(compiler.request),
+        unit(unit) {
     for (const FunctionOutline &function : functions)
       if (function.isTemplate && (function.isKernel || !function.isOnlyOnDevice))
         templates[function.name].push_back(&function);
@@ -75,7 +77,7 @@ private:
       for (const FunctionOutline *lost : std::exchange(named->second, {})) {
         if (!lost->isKernel)
           follow(*lost, {}, error);
-        else if (!isUnderAny(lost->place.file, unit.libraryFolders))
+        else if (!isOthersCode(lost->place, request, unit.libraryFolders))
           addKernel(*lost, error);
       }
     }
@@ -90,6 +92,7 @@ private:
 
   std::span<const FunctionOutline> functions;
   UserText text;
+  const ParseRequest &request;
   TranslationUnit &unit;
   /// Those that have not been blamed yet.
   std::map<std::string, std::vector<const FunctionOutline *>> templates;
@@ -116,7 +119,7 @@ void reportErrors(const Reading &reading, std::span<const FunctionOutline> funct
         skipped.empty() ? ""
                         : fmt::format(", and skipped the code around {} error(s) outside kernels, the first being {}",
                                       skipped.size(), skipped.front().text)));
-  if (!skipped.empty()) LostInstances(functions, readUserText(compiler, compiler.architecture), unit).blame(skipped);
+  if (!skipped.empty()) LostInstances(functions, compiler, unit).blame(skipped);
 
   const size_t count = std::min(shown.size(), errorLimitOf(compiler.request.options));
   for (size_t index = 0; index < count; ++index) {

@@ -43,7 +43,7 @@ void readHostCode(ASTContext &context, const ParseRequest &request, Parsed &pars
     return;
   }
   parsed.unit.launches = findLaunches(context, findArch(request.target), request.otherFiles.get());
-  const auto isUsers = [&](const Place &place) { return !isLibraryFile(place.file, parsed.unit.libraryFolders); };
+  const auto isUsers = [&](const Place &place) { return !isOthersCode(place, request, parsed.unit.libraryFolders); };
   for (LaunchSite &site : parsed.unit.launches) {
     const auto own = llvm::find_if(site.callPath, isUsers);
     if (isUsers(site.place) || own == site.callPath.end()) continue;
@@ -148,7 +148,7 @@ public:
 private:
   Place place(SourceLocation location) const { return placeOf(location, compiler.getSourceManager()); }
 
-  bool isInLibrary(const Place &where) const { return isUnderAny(where.file, unit.libraryFolders); }
+  bool isInLibrary(const Place &where) const { return isOthersCode(where, request, unit.libraryFolders); }
 
   static GlobalDecl onDevice(FunctionDecl &kernel) { return GlobalDecl(&kernel, KernelReferenceKind::Kernel); }
 
@@ -367,6 +367,11 @@ private:
 };
 
 } // namespace
+
+bool isOthersCode(const Place &place, const ParseRequest &request, std::span<const std::string> statedFolders) {
+  return isUnderAny(place.file, statedFolders) ||
+         (libraryFolderOf(place.file) && libraryFolderOf(place.file) != libraryFolderOf(request.file));
+}
 
 std::unique_ptr<ASTConsumer> makeDeviceConsumer(CompilerInstance &compiler, const ParseRequest &request,
                                                 Parsed &parsed) {

@@ -29,4 +29,7 @@ std::unique_ptr<clang::ASTConsumer> makeDeviceConsumer(clang::CompilerInstance &
 /// The same for the launches and the outline alone.
 std::unique_ptr<clang::ASTConsumer> makeHostConsumer(const ParseRequest &request, Parsed &parsed);
 
+/// Whether the place is in a library, other than one that holds the requested file and so is the user's own work.
+bool isOthersCode(const Place &place, const ParseRequest &request, std::span<const std::string> statedFolders);
+
 } // namespace tilecheck::frontend

@@ -1,7 +1,7 @@
 #include "function_survey.h"
 
 #include "source_place.h"
-#include "tilecheck/core/names.h"
+#include "tilecheck/core/libraries.h"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
@@ -156,7 +156,7 @@ private:
 
   bool isInLibrary(const Decl &declaration) const {
     return context.getSourceManager().isInSystemHeader(declaration.getLocation()) ||
-           isUnderAny(place(declaration.getLocation()).file, facts.libraryFolders);
+           isLibraryFile(place(declaration.getLocation()).file, facts.libraryFolders);
   }
 
   Expr *unary(UnaryOperatorKind kind, Expr *operand, QualType type) const {

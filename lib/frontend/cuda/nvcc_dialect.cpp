@@ -62,6 +62,13 @@ public:
     case diag::err_bound_member_function:
     case diag::err_ovl_unresolvable:
     case diag::err_template_kw_missing: return addTemplateKeyword(at);
+    case diag::err_typename_missing: return addTypenameKeyword(at);
+    case diag::err_expected:
+      // nvcc needs no comma between the operands of `asm`.
+      if (tokens[at].kind == tok::string_literal && at != 0 && tokens[at - 1].kind == tok::r_paren &&
+          tokens[at + 1].kind == tok::l_paren)
+        replace(tokens[at].offset, 0, ",");
+      return;
     case diag::err_init_conversion_failed: return dropRestrictOfArrays();
     case diag::err_ovl_ambiguous_oper_binary:
       // `half2 sum; sum = {};` assigns a half2, where Clang would as soon make a __half2_raw.
@@ -154,6 +161,17 @@ private:
       if (llvm::is_contained({tok::period, tok::arrow, tok::coloncolon}, tokens[at - 1].kind) &&
           tokens[at].kind == tok::raw_identifier && tokens[at + 1].kind == tok::less)
         return replace(tokens[at].offset, 0, "template ");
+  }
+
+  /// Clang makes up for a missing `typename` in a declaration, but drops a function that has `T::Type(x)` or
+  /// `sizeof(T::Type)`.
+  void addTypenameKeyword(size_t at) {
+    size_t end = at;
+    while (end + 1 < tokens.size() && llvm::is_contained({tok::raw_identifier, tok::coloncolon}, tokens[end].kind))
+      ++end;
+    if (end >= at + 3 && llvm::is_contained({tok::l_paren, tok::r_paren}, tokens[end].kind) &&
+        tokens[end - 2].kind == tok::coloncolon)
+      replace(tokens[at].offset, 0, "typename ");
   }
 
   /// Clang cannot copy a struct that has `T *__restrict__ pointers[8]`. The keyword changes nothing that is checked.

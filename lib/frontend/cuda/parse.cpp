@@ -3,7 +3,6 @@
 #include "nvcc_dialect.h"
 #include "preamble.h"
 #include "targets.h"
-#include "tilecheck/core/names.h"
 #include "tilecheck/core/texts.h"
 #include "tilecheck/frontend/other_files.h"
 
@@ -32,8 +31,9 @@ Parsed parseFor(const std::string &seen, Compiler &compiler) {
   for (unsigned round = 0; std::exchange(startsOver, false); ++round) {
     parsed = {.unit = {.libraryFolders = compiler.libraryFolders}};
     parsed.startsOver = [&] {
+      startsOver = round < kMaxRewrites && rewriteForClang(parsed.reading.errors, compiler);
       std::erase_if(parsed.reading.errors, isHarmless);
-      return startsOver = round < kMaxRewrites && rewriteForClang(parsed.reading.errors, compiler);
+      return startsOver;
     };
     compiler.parse(seen, parsed.reading, [&](clang::CompilerInstance &clang) {
       return seen.empty() ? makeHostConsumer(request, parsed) : makeDeviceConsumer(clang, request, parsed);
@@ -64,7 +64,7 @@ void addHostCode(Compiler &compiler, Parsed &device) {
   device.unit.launches = std::move(host.unit.launches);
 
   for (const FunctionOutline &kernel : host.functions) {
-    if (!kernel.isKernel || isUnderAny(kernel.place.file, compiler.libraryFolders) ||
+    if (!kernel.isKernel || isOthersCode(kernel.place, compiler.request, compiler.libraryFolders) ||
         std::ranges::count(device.functions, kernel.name, &FunctionOutline::name) != 0)
       continue;
     device.omissions[device.unit.kernels.size()] = {kernel.text};

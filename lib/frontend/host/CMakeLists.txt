@@ -22,10 +22,11 @@ tilecheck_library(frontend_host
     source_place.cpp
     standard_library.cpp
     statements.cpp
+    tensor_maps.cpp
     types.cpp
     unknown_code.cpp
   IMPLEMENTS frontend
   USES tilecheck_symbolic tilecheck_toolchain
-  PARTS tilecheck_frontend_mark tilecheck_llvm
+  PARTS tilecheck_exec tilecheck_frontend_mark tilecheck_llvm
   SHARES
 )

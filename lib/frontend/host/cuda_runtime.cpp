@@ -168,7 +168,9 @@ Term Interpreter::callCuda(const Call &call, StringRef name) {
     describeDevice(arguments[0], call.argumentExpressions[0]->getType()->getPointeeType(),
                    name == "cudaDeviceGetAttribute" ? std::optional(enumerator(1)) : std::nullopt);
   } else if (isAnyOf(name, {"cudaMalloc", "cudaMallocManaged", "cudaMallocHost", "cudaHostAlloc", "cudaMallocAsync"})) {
-    memory.store(arguments[0], memory.allocate(Memory::Kind::Device), kPointer);
+    const Term buffer = memory.allocate(Memory::Kind::Device);
+    memory.store(arguments[0], buffer, kPointer);
+    if (arguments.size() > 1 && arguments[1].width() == 64) bufferBytes[buffer] = arguments[1];
   } else if (name.starts_with("cudaFunc") || name.starts_with("cudaOccupancy")) {
     // These ask about a kernel and do not keep its address.
     for (size_t index = 0; index < arguments.size(); ++index) {

@@ -20,7 +20,8 @@ void members(auto &pass, Place &place) { pass(place.file, place.line, place.colu
 void members(auto &pass, SymbolInfo &info) { pass(info.name, info.origin, info.isSigned, info.typical); }
 void members(auto &pass, SymbolicDim3 &extent) { pass(extent[0], extent[1], extent[2]); }
 void members(auto &pass, ArgumentField &field) {
-  pass(field.name, field.kind, field.parameter, field.offset, field.bytes, field.value);
+  pass(field.name, field.kind, field.parameter, field.offset, field.bytes, field.value, field.buffer,
+       field.bufferOffset);
 }
 void members(auto &pass, LaunchSite &site) {
   pass(site.kernelSymbol, site.place, site.callPath, site.grid, site.block, site.cluster, site.dynamicBytes,

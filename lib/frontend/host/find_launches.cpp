@@ -172,7 +172,9 @@ private:
       return std::tuple(field.parameter, field.offset, field.bytes, field.kind);
     };
     if (std::ranges::equal(own, site.arguments, {}, layoutOf, layoutOf))
-      for (const auto &[field, given] : llvm::zip(own, site.arguments)) field.value = given.value;
+      for (const auto &[field, given] : llvm::zip(own, site.arguments))
+        std::tie(field.value, field.buffer, field.bufferOffset) =
+            std::tie(given.value, given.buffer, given.bufferOffset);
     site.arguments = std::move(own);
     return site;
   }

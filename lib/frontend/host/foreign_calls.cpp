@@ -83,6 +83,7 @@ void Interpreter::recordCall(const Call &call) {
   site.block = site.cluster = site.grid;
   site.place = program.placeOf(call.expression->getExprLoc());
   site.callPath = callPath();
+  addRefusals(site);
   for (size_t index = 0; index < values.size(); ++index)
     passArgument(site, std::to_string(index), values[index], types[index]);
   found.sites.emplace_back(call.callee->getCanonicalDecl(), std::move(site));

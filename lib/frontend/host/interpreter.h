@@ -251,6 +251,10 @@ private:
   void runUnseen(llvm::ArrayRef<const clang::FunctionDecl *> hooks);
   void expose(const clang::Decl *declaration);
   void exposeEscapedCode();
+  /// The callee may throw, exit or answer no for some values of its arguments.
+  void noteVetted(const Call &call);
+  /// Adds to the site's conditions that it is not reached with such a value.
+  void addRefusals(LaunchSite &site);
   /// Accounts for code without following it.
   void skip(const clang::Stmt *statement);
   void forgetEffects(const clang::Stmt *statement);
@@ -296,6 +300,10 @@ private:
   void describeDevice(const Term &result, clang::QualType type, std::optional<llvm::StringRef> attribute = {});
   Term optInAddressOf(const clang::FunctionDecl *kernel);
 
+  // tensor_maps.cpp
+  /// False unless it is a call of cuTensorMapEncodeTiled, by name or through a pointer, whose box is constant.
+  bool encodeTensorMap(const Call &call);
+
   // launches.cpp
   SymbolicDim3 clusterOf(const Term &attributes, const Term &count, clang::QualType attributeType);
   void launchByConfig(const Call &call, llvm::StringRef name);
@@ -307,6 +315,8 @@ private:
                     bool isDeferred = false);
   std::vector<ArgumentField> constantsOf(const clang::FunctionDecl *kernel);
   ArgumentSource argumentArray(const Term &pointers);
+  /// Takes the pointers among the fields, in their order.
+  void describeBuffers(std::vector<ArgumentField> &fields, std::span<const Term> pointers);
 
   Frame &frame() { return frames.back(); }
   bool isOutOfSteps() const { return steps >= stepLimit; }
@@ -346,6 +356,12 @@ private:
   std::map<std::string, uint64_t> environmentSlots;
   std::map<std::string_view, Term> typicalProperties;
   symbolic::TermMap<Term> bools;
+  /// By the addresses of the buffers that the host has allocated for kernels.
+  symbolic::TermMap<Term> bufferBytes;
+  /// The arguments of the user's functions that were not followed since the last launch, and for each input in those
+  /// before it, the condition that it is not refused.
+  std::vector<std::pair<Term, clang::QualType>> vetted;
+  symbolic::TermMap<Term> acceptances;
   /// By their addresses: the string literals, and the numbers in strings that come with the program's start.
   symbolic::TermMap<std::string> literals;
   symbolic::TermMap<std::map<const clang::Decl *, Term>> numbers;

@@ -128,6 +128,20 @@ std::vector<ArgumentField> Interpreter::constantsOf(const FunctionDecl *kernel) 
   return fields;
 }
 
+void Interpreter::describeBuffers(std::vector<ArgumentField> &fields, std::span<const Term> pointers) {
+  TermMap<uint32_t> numbers;
+  auto pointer = pointers.begin();
+  for (ArgumentField &field : fields) {
+    if (field.kind != ArgumentField::Kind::Pointer) continue;
+    const Term &address = *pointer++;
+    if (!address) continue;
+    const auto [start, offset] = Memory::splitOffset(address);
+    field.buffer = numbers.try_emplace(start, numbers.size() + 1).first->second;
+    field.bufferOffset = offset;
+    if (const auto known = bufferBytes.find(start); known != bufferBytes.end()) field.bufferBytes = known->second;
+  }
+}
+
 void Interpreter::recordLaunch(const LaunchSite &site, const Term &kernel, const ArgumentSource &argument,
                                bool isDeferred) {
   if (!memory.state.isReachable) return;
@@ -142,9 +156,11 @@ void Interpreter::recordLaunch(const LaunchSite &site, const Term &kernel, const
     LaunchSite &launch = found.sites.emplace_back(function, site).second;
     launch.conditions = memory.state.conditions;
     launch.conditions.push_back(choice.condition);
+    addRefusals(launch);
     const Term optIn = optInAddressOf(function);
     const bool hasOptIn = program.mayOptIn(function) || found.exposed.contains(function);
     launch.optInBytes = hasOptIn ? memory.load(optIn, 8, kOptIn) : constant(64, UINT64_MAX);
+    std::vector<Term> pointers;
     launch.arguments =
         program.fieldsOf(function, [&](const ParmVarDecl *parameter, const Member &member, const SymbolInfo &label) {
           ++steps;
@@ -155,8 +171,10 @@ void Interpreter::recordLaunch(const LaunchSite &site, const Term &kernel, const
           else if (const std::optional<ScalarType> given = program.scalarTypeOf(type); given && member.path.empty())
             value = convertScalar(loadScalar(address, *given, label), *given, member.type);
           if (value && member.type.isPointer()) memory.lend(value);
+          if (member.type.isPointer()) pointers.push_back(value);
           return value;
         });
+    describeBuffers(launch.arguments, pointers);
     if (program.hasDeviceConstants && !isDeferred && !program.capturesStreams)
       llvm::append_range(launch.arguments, constantsOf(function));
   }

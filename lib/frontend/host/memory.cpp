@@ -95,6 +95,13 @@ bool Memory::isKnown(const Term &address) {
   return isAddress((address.op() == Op::Add ? address[1] : address).value().value_or(0));
 }
 
+std::pair<Term, int64_t> Memory::splitOffset(const Term &pointer) {
+  const Term number = pointer.op() == Op::Add ? pointer[1] : pointer;
+  const uint64_t bits = number.value().value_or(0);
+  const int64_t offset = isAddress(bits) ? int64_t(bits - *addressOf(objectOf(bits)).value()) : int64_t(bits);
+  return {pointer + uint64_t(-offset), offset};
+}
+
 bool Memory::holdsAddress(const Term &value) {
   bool holds = false;
   forEachSubterm({&value, 1}, [&](const Term &part) { holds |= isAddress(part.value().value_or(0)); });

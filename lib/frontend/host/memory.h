@@ -126,7 +126,9 @@ public:
 
   /// Whether a pointer is known to point into an object that `allocate` made.
   static bool isKnown(const Term &address);
-  /// Whether any part of a value is such a pointer.
+  /// A pointer as a constant distance from what `allocate` returned, or else from another pointer.
+  static std::pair<Term, int64_t> splitOffset(const Term &pointer);
+  /// Whether any part of a value is a known pointer.
   static bool holdsAddress(const Term &value);
   bool isHidden(const Term &address) const;
   /// Whether a known object holds anything that is known.

@@ -210,7 +210,10 @@ void Interpreter::createGlobals(bool isProgramStart) {
   std::vector<const VarDecl *> created;
   for (const VarDecl *global : program.globals) {
     const VarDecl *definition = global->getDefinition();
+    // A `static const int` in a class has a value, and mostly no definition.
+    const VarDecl *initialized = global->getInitializingDeclaration();
     if (global->getType()->isReferenceType() ||
+        (isConstant(global) && initialized && initialized->isUsableInConstantExpressions(program.context)) ||
         (isConstant(global) && definition && definition->hasConstantInitialization()))
       continue;
     const Term address = addresses[global] = memory.allocate();

@@ -38,6 +38,19 @@ void admit(std::vector<Term> &conditions, const std::vector<Term> &others) {
   conditions = conjunctsOf(common);
 }
 
+/// For two launches that are merged: keeps the buffers that leave the least room, as far as that is known.
+void keepTighterBuffers(LaunchSite &site, const LaunchSite &other) {
+  for (size_t index = 0; index < site.arguments.size(); ++index) {
+    ArgumentField &field = site.arguments[index];
+    const ArgumentField &rival = other.arguments[index];
+    if (!field.bufferBytes || field.bufferBytes == rival.bufferBytes) continue;
+    if (!field.bufferBytes.value())
+      field.bufferBytes = {};
+    else if (rival.bufferBytes && rival.bufferBytes.value() && field.bufferOffset == rival.bufferOffset)
+      field.bufferBytes = constant(64, std::min(*field.bufferBytes.value(), *rival.bufferBytes.value()));
+  }
+}
+
 bool isFree(const Term &term) {
   return term.op() == Op::Symbol && term.info().origin == Origin::Input && !term.info().typical;
 }
@@ -97,6 +110,8 @@ void narrowInputs(LaunchSite &site) {
 
 void rewrite(LaunchSite &site, Substitution substitution) {
   site.forEachValue([&](Term &value) { value = substitution(value); });
+  for (ArgumentField &field : site.arguments)
+    if (field.bufferBytes) field.bufferBytes = substitution(field.bufferBytes);
   for (Term &condition : site.conditions) condition = substitution(condition);
   site.conditions = conjunctsOf(site.conditions);
 }
@@ -168,10 +183,12 @@ std::vector<LaunchSite> consolidate(std::vector<LaunchSite> sites) {
     const auto same = std::ranges::find_if(earlier, [&](size_t index) {
       const LaunchSite &other = distinct[index];
       return distinctValues[index] == values &&
+             std::ranges::equal(site.arguments, other.arguments, {}, &ArgumentField::buffer, &ArgumentField::buffer) &&
              (other.place == site.place || (!site.callPath.empty() && other.callPath == site.callPath));
     });
     if (same != earlier.end()) {
       admit(distinct[*same].conditions, site.conditions);
+      keepTighterBuffers(distinct[*same], site);
     } else {
       earlier.push_back(distinct.size());
       distinctValues.push_back(values);

@@ -93,6 +93,10 @@ bool Program::addMembers(QualType type, const std::string &path, uint64_t offset
         return false;
   } else if (isTensor(type)) {
     members.push_back({path, offset, {ScalarType::Kind::Pointer, 8}, {path.empty() ? "tensor" : path.substr(1)}, true});
+  } else if (nameOf(record) == "CUtensorMap_st") {
+    // Its words are no sizes, so they pass as floats do: whole, and never varied.
+    for (uint64_t byte = 0; byte < size; byte += 8)
+      members.push_back({fmt::format("{}@{}", path, byte), offset + byte, {ScalarType::Kind::Float, 8}, {path}});
   } else if (record && record->isUnion() && isLibrary(record) && soleMemberOf(record)) {
     return addMembers(soleMemberOf(record)->getType(), path, offset, members);
   } else if (record && !record->isUnion() && record->getNumVBases() == 0 &&

@@ -1,5 +1,7 @@
 #include "interpreter.h"
 
+#include "tilecheck/symbolic/inspect.h"
+
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
 
@@ -119,14 +121,41 @@ void Interpreter::runUnseen(ArrayRef<const FunctionDecl *> hooks) {
   reachesGlobals ? forgetGlobals() : memory.forgetEscaped();
 }
 
+void Interpreter::noteVetted(const Call &call) {
+  for (const auto &[value, argument] : llvm::zip(call.arguments, call.argumentExpressions)) {
+    const std::pair passed(value, argument->isGLValue() ? program.context.getLValueReferenceType(argument->getType())
+                                                        : argument->getType());
+    if (value && !llvm::is_contained(vetted, passed)) vetted.push_back(passed);
+  }
+}
+
+void Interpreter::addRefusals(LaunchSite &site) {
+  // Only now, as the first read of a tensor's size gives it its name.
+  LaunchSite passed;
+  for (const auto &[value, type] : std::exchange(vetted, {}))
+    if (type->isIntegralOrEnumerationType() || (value.value() && Memory::isKnown(value)))
+      passArgument(passed, "", value, type);
+  for (const ArgumentField &field : passed.arguments)
+    for (const Term &input : symbolsOf(field.value))
+      if (input.info().origin == Origin::Input && input.width() >= 32 && !acceptances.contains(input))
+        acceptances[input] =
+            ~equal(resize(input, 32), symbol(32, {"a refused value", Origin::Refused, false, INT32_MAX}));
+  if (acceptances.empty()) return;
+  for (const Term &input : symbolsOf(site.conditions))
+    if (const auto found = acceptances.find(input); found != acceptances.end())
+      site.conditions.push_back(found->second);
+}
+
 Term Interpreter::callUnknown(const Call &call) {
   const FunctionDecl *callee = call.callee;
+  if (encodeTensorMap(call)) return unknown(call.expression);
   if (callee && !callee->hasBody() && takesNumbers(callee))
     if (Term value = importedValue(callee->getCanonicalDecl(), call.arguments)) return value;
   if (callee)
     program.foreignFunctions.contains(callee->getCanonicalDecl()) ? recordCall(call)
                                                                   : expose(callee->getCanonicalDecl());
   const bool isLibrary = callee && program.isLibrary(callee);
+  if (!isLibrary) noteVetted(call);
   const bool isPure = callee && (callee->hasAttr<ConstAttr>() || callee->hasAttr<PureAttr>());
   const bool mayKeep = !isPure && (!isLibrary || !isSelfContained(callee));
   const Origin origin = isLibrary && readsInput(callee) ? Origin::Input : Origin::Untracked;

@@ -7,6 +7,8 @@ tilecheck_library(frontend_mark
     lowering.cpp
     marking.cpp
     module_copy.cpp
+    narrow_offsets.cpp
+    space_tests.cpp
     tile_copies.cpp
     undefined_functions.cpp
   IMPLEMENTS frontend

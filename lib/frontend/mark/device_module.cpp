@@ -2,6 +2,7 @@
 
 #include "module_copy.h"
 #include "pointer_origin.h"
+#include "space_tests.h"
 #include "tilecheck/core/error.h"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -345,6 +346,7 @@ std::unique_ptr<Module> DeviceModule::extract(const SourceKernel &kernel) {
     if (!function) continue;
     flatten(*function);
     resolveCallsThroughPointers(*function);
+    foldSpaceTests(*function);
     for (Instruction &instruction : instructions(*function))
       for (Value *operand : instruction.operands()) addReferences(operand, needed);
   }

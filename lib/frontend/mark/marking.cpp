@@ -1,4 +1,5 @@
 #include "constant_arguments.h"
+#include "narrow_offsets.h"
 #include "pointer_origin.h"
 #include "tile_copies.h"
 #include "tilecheck/core/names.h"
@@ -71,8 +72,13 @@ Use *addressOperand(Instruction &instruction) {
 /// Turns the provisional markers of one function into those of a MarkedKernel, and adds the rest.
 class FunctionMarker {
 public:
-  FunctionMarker(Function &function, const SourceFacts &facts, MarkedKernel &kernel)
-      : function(function), facts(facts), kernel(kernel), dominators(function), loops(dominators) {}
+  FunctionMarker(Function &function, const SourceFacts &facts, MarkedKernel &kernel, bool marksOffsets)
+      : function(function),
+        facts(facts),
+        kernel(kernel),
+        marksOffsets(marksOffsets),
+        dominators(function),
+        loops(dominators) {}
 
   void run() {
     markDeclarations();
@@ -288,6 +294,19 @@ private:
     if (comesFromView(address) && !markSubscripts(access, address)) markMember(access, address);
   }
 
+  void markOffsets(Instruction &access, Value *address) {
+    if (!marksOffsets || comesFromView(address) || all_of(rootsOf(address), IsaPred<AllocaInst>)) return;
+    for (CastInst *extension : narrowOffsetsOf(address, dominators)) {
+      Instruction *&marked = markedOffsets[extension];
+      if (marked && dominators.dominates(marked, &access)) continue;
+      marked = &access;
+      addMarker(access, {.kind = Marker::Kind::Offset, .isSigned = isa<SExtInst>(extension)},
+                computeWide(*extension, access));
+      if (const DebugLoc &arithmetic = cast<Instruction>(extension->getOperand(0))->getDebugLoc())
+        access.getPrevNode()->setDebugLoc(arithmetic);
+    }
+  }
+
   void markAccess(Instruction &instruction) {
     if (auto *call = dyn_cast<CallInst>(&instruction)) {
       const Function *callee = call->getCalledFunction();
@@ -298,6 +317,7 @@ private:
         const uint32_t chain = chainOf(instruction.getDebugLoc());
         kernel.loadKinds[chain] = loadKindOf(*instruction.getType()->getScalarType());
       }
+      markOffsets(instruction, address->get());
       markBounds(instruction, address->get());
       if (!isShared(address->get())) return;
       IRBuilder<> builder(&instruction);
@@ -308,6 +328,8 @@ private:
   Function &function;
   const SourceFacts &facts;
   MarkedKernel &kernel;
+  const bool marksOffsets;
+  DenseMap<CastInst *, Instruction *> markedOffsets;
   DominatorTree dominators;
   LoopInfo loops;
   DenseMap<const DILocation *, uint32_t> chainIndices;
@@ -368,15 +390,21 @@ MarkedKernel TranslationUnit::mark(const SourceKernel &source) const {
   kernel.function = kernel.module->getFunction(source.symbol);
   if (const auto site = std::ranges::find(launches, source.symbol, &LaunchSite::kernelSymbol); site != launches.end())
     kernel.function = passConstants(*kernel.function, site->arguments);
+  const size_t ownVariables = kernel.module->global_size();
   kernel.undefinedFunctions = standInForUndefined(*kernel.module);
+  for (const GlobalVariable &variable : drop_begin(kernel.module->globals(), ownVariables))
+    kernel.standInSymbols.push_back(variable.getName().str());
   listArrays(source, device->facts, kernel);
+  // Only a launch can show that an offset gets too large.
+  const bool isLaunched =
+      any_of(launches, [&](const LaunchSite &site) { return site.isVisible && site.kernelSymbol == source.symbol; });
   for (Function &function : *kernel.module)
-    if (!function.isDeclaration()) FunctionMarker(function, device->facts, kernel).run();
+    if (!function.isDeclaration()) FunctionMarker(function, device->facts, kernel, isLaunched).run();
   mergeDynamicArrays(kernel);
   noteIndicesRead(kernel);
   for (const GlobalVariable &variable : kernel.module->globals())
-    if (variable.isConstant() && variable.hasDefinitiveInitializer())
-      kernel.constantSymbols.push_back(variable.getName().str());
+    (variable.isConstant() && variable.hasDefinitiveInitializer() ? kernel.constantSymbols : kernel.variableSymbols)
+        .push_back(variable.getName().str());
   return kernel;
 }
 

@@ -3,10 +3,14 @@ tilecheck_library(prover_form
     dependence.cpp
     inline_ptx.cpp
     local_members.cpp
+    pipeline_ptx.cpp
+    polls.cpp
     preparation.cpp
     translate.cpp
     translate_assembly.cpp
     translate_calls.cpp
+    translate_pipelines.cpp
+    variation.cpp
   USES tilecheck_frontend
   PARTS tilecheck_llvm
   SHARES

@@ -70,9 +70,12 @@ void markRelevant(KernelForm &form) {
   std::vector<ValueId> pending;
   for (const Block &block : form.blocks) {
     if (block.selector != kNone) pending.push_back(block.selector);
-    for (const ValueId value : block.body)
-      if (form[value].opcode >= Opcode::Access && !form[value].operands.empty())
-        pending.push_back(form[value].operands[0]);
+    for (const ValueId value : block.body) {
+      const Instruction &effect = form[value];
+      if (effect.opcode < Opcode::Access || effect.operands.empty()) continue;
+      pending.insert(pending.end(), effect.operands.begin(),
+                     effect.opcode == Opcode::Simulated ? effect.operands.end() : effect.operands.begin() + 1);
+    }
   }
   while (!pending.empty()) {
     Instruction &instruction = form.instructions[pending.back()];
@@ -82,78 +85,6 @@ void markRelevant(KernelForm &form) {
       pending.insert(pending.end(), instruction.operands.begin(), instruction.operands.end());
   }
 }
-
-/// Finds the values that may differ between two runs of one thread, and the blocks that it may or may not execute.
-class Variation {
-public:
-  Variation(const KernelForm &form, const std::function<bool(const Instruction &)> &isFixed)
-      : form(form),
-        isFixed(isFixed),
-        values(form.instructions.size()),
-        blocks(form.blocks.size()),
-        branches(form.blocks.size()) {
-    for (const ValueId value : form.prologue) update(value, false);
-    while (std::exchange(hasChanged, false))
-      for (BlockId block = 0; block < form.blocks.size(); ++block) updateBlock(block);
-  }
-
-  bool reachesAnEffect() const {
-    for (BlockId block = 0; block < form.blocks.size(); ++block) {
-      for (const ValueId value : form.blocks[block].body) {
-        const Instruction &effect = form[value];
-        if (effect.opcode < Opcode::Access || effect.opcode == Opcode::Assume || effect.opcode == Opcode::Return)
-          continue;
-        if (effect.opcode == Opcode::Unmodelled || blocks[block] || values[value]) return true;
-      }
-    }
-    return false;
-  }
-
-private:
-  void update(ValueId value, bool isForced) {
-    const Instruction &instruction = form[value];
-    bool varies =
-        isForced || std::ranges::any_of(instruction.operands, [&](ValueId operand) { return values[operand]; });
-    switch (instruction.opcode) {
-    case Opcode::Argument:
-    case Opcode::Register: varies = !isFixed(instruction); break;
-    case Opcode::Load:
-    case Opcode::Uniform:
-    case Opcode::Varying: varies = true; break;
-    case Opcode::Exchange: varies = varies || !isFixed(instruction); break;
-    case Opcode::Access:
-      varies = values[instruction.operands[0]] || (instruction.condition != kNone && values[instruction.condition]);
-      break;
-    default: break;
-    }
-    if (varies && !values[value]) values[value] = hasChanged = true;
-  }
-
-  void updateBlock(BlockId id) {
-    const Block &block = form.blocks[id];
-    for (const ValueId value : block.phis) update(value, blocks[id]);
-    for (const ValueId value : block.body) update(value, blocks[id]);
-    if (block.selector == kNone || !values[block.selector] || branches[id]) return;
-    branches[id] = hasChanged = true;
-    std::vector<bool> seen(form.blocks.size());
-    for (std::vector<BlockId> pending{id}; !pending.empty();) {
-      const BlockId from = pending.back();
-      pending.pop_back();
-      for (const Edge &edge : form.blocks[from].edges) {
-        if (edge.target == block.join || seen[edge.target]) continue;
-        seen[edge.target] = blocks[edge.target] = true;
-        pending.push_back(edge.target);
-      }
-    }
-    if (block.join != kNone)
-      for (const ValueId phi : form.blocks[block.join].phis) update(phi, true);
-  }
-
-  const KernelForm &form;
-  const std::function<bool(const Instruction &)> &isFixed;
-  std::vector<bool> values, blocks, branches;
-  bool hasChanged = true;
-};
 
 } // namespace
 
@@ -185,10 +116,6 @@ void traceSharedAddresses(KernelForm &form) {
   markRelevant(form);
   form.hasCopies = std::ranges::any_of(form.instructions,
                                        [](const Instruction &one) { return one.access == AccessKind::AsyncWrite; });
-}
-
-bool behavesAlike(const KernelForm &form, const std::function<bool(const Instruction &)> &isFixed) {
-  return !Variation(form, isFixed).reachesAnEffect();
 }
 
 } // namespace tilecheck::analysis::prover

@@ -1,7 +1,7 @@
 #include "inline_ptx.h"
 
+#include "pipeline_ptx.h"
 #include "tilecheck/core/error.h"
-#include "tilecheck/ptx/module.h"
 
 #include <algorithm>
 #include <regex>
@@ -11,8 +11,6 @@ namespace {
 
 using Kind = PtxEffect::Kind;
 using OperandKind = ptx::Operand::Kind;
-
-constexpr std::string_view kOperandPrefix = "%tilecheck_operand_";
 
 bool isAnyOf(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
@@ -83,20 +81,6 @@ std::string expand(std::string_view assembly, const std::map<unsigned, int64_t> 
   return text.append(rest, assembly.end());
 }
 
-std::optional<unsigned> indexOf(const ptx::Operand &operand) {
-  if (operand.kind != OperandKind::Name || !operand.name.starts_with(kOperandPrefix)) return std::nullopt;
-  return std::stoi(operand.name.substr(kOperandPrefix.size()));
-}
-
-void addOperandsNamedIn(const ptx::Operand &operand, std::vector<unsigned> &named) {
-  if (const std::optional<unsigned> index = indexOf(operand)) named.push_back(*index);
-  for (const ptx::Operand &element : operand.elements) addOperandsNamedIn(element, named);
-}
-
-bool has(const ptx::Instruction &instruction, std::string_view modifier) {
-  return std::ranges::count(instruction.modifiers, modifier) != 0;
-}
-
 /// In any of its spellings: "shared", "shared::cta".
 bool namesSpace(const ptx::Instruction &instruction, std::string_view space) {
   return std::ranges::any_of(instruction.modifiers,
@@ -104,7 +88,10 @@ bool namesSpace(const ptx::Instruction &instruction, std::string_view space) {
 }
 
 uint32_t bytesAccessedBy(const ptx::Instruction &instruction) {
-  const uint32_t length = has(instruction, "v2") ? 2 : has(instruction, "v4") ? 4 : has(instruction, "v8") ? 8 : 1;
+  const uint32_t length = hasModifier(instruction, "v2")   ? 2
+                          : hasModifier(instruction, "v4") ? 4
+                          : hasModifier(instruction, "v8") ? 8
+                                                           : 1;
   for (const std::string &modifier : instruction.modifiers)
     if (const ptx::Type *type = ptx::findType(modifier)) return length * type->bytes();
   return 0;
@@ -119,18 +106,18 @@ void describeAccess(const ptx::Instruction &instruction, PtxEffect &effect) {
     return;
   }
   const auto address = std::ranges::find(instruction.operands, OperandKind::Address, &ptx::Operand::kind);
-  if (has(instruction, "shared::cluster") || has(instruction, "async") != isCopy ||
-      (isMatrix && !has(instruction, "m8n8")) || address == instruction.operands.end() ||
-      address->elements.size() != 1 || !indexOf(address->elements[0]))
+  if (hasModifier(instruction, "shared::cluster") || hasModifier(instruction, "async") != isCopy ||
+      (isMatrix && !hasModifier(instruction, "m8n8")) || address == instruction.operands.end() ||
+      address->elements.size() != 1 || !assemblyIndexOf(address->elements[0]))
     return;
-  effect.operand = *indexOf(address->elements[0]);
+  effect.operand = *assemblyIndexOf(address->elements[0]);
   effect.offset = address->elements[0].value;
   effect.otherOperands.clear();
   for (const ptx::Operand &operand : instruction.operands)
     if (&operand != &*address) addOperandsNamedIn(operand, effect.otherOperands);
   effect.isShared = namesSpace(instruction, "shared");
   effect.amount = isMatrix ? 16 : bytesAccessedBy(instruction);
-  if (isMatrix) effect.lanes = has(instruction, "x1") ? 8 : has(instruction, "x2") ? 16 : 32;
+  if (isMatrix) effect.lanes = hasModifier(instruction, "x1") ? 8 : hasModifier(instruction, "x2") ? 16 : 32;
   effect.access = operation == "atom" || operation == "red" ? AccessKind::Atomic
                   : operation.starts_with("ld")             ? AccessKind::Read
                                                             : AccessKind::Write;
@@ -147,23 +134,25 @@ PtxEffect effectOf(const ptx::Instruction &instruction) {
   for (const ptx::Operand &operand : instruction.operands) addOperandsNamedIn(operand, effect.otherOperands);
   const std::string &operation = instruction.opcode, &mnemonic = effect.mnemonic;
   const bool hasOneNumber = instruction.operands.size() == 1 && instruction.operands[0].kind == OperandKind::Integer;
-  const bool isCopy = operation == "cp" && (has(instruction, "ca") || has(instruction, "cg"));
+  const bool isCopy = operation == "cp" && (hasModifier(instruction, "ca") || hasModifier(instruction, "cg"));
   if (isCopy || isAnyOf(operation, {"ld", "ldu", "st", "atom", "red", "ldmatrix", "stmatrix"})) {
     describeAccess(instruction, effect);
   } else if (effect.isPredicated) {
     if (onlyComputes(operation)) effect.kind = Kind::Computes;
   } else if (operation == "cvta" || mnemonic == "cvt.u32.u64") {
     effect.kind = Kind::MovesAddress;
-    effect.makesGeneric = operation == "cvta" && namesSpace(instruction, "shared") && !has(instruction, "to");
+    effect.makesGeneric = operation == "cvta" && namesSpace(instruction, "shared") && !hasModifier(instruction, "to");
   } else if (onlyComputes(operation) || operation == "membar" || operation == "fence") {
     effect.kind = Kind::Computes;
-    if (operation == "mov" && instruction.operands.size() == 2 && !indexOf(instruction.operands[1]))
+    effect.isFence = !onlyComputes(operation);
+    if (operation == "mov" && instruction.operands.size() == 2 && !assemblyIndexOf(instruction.operands[1]))
       effect.source = instruction.operands[1].name;
   } else if (mnemonic == "cp.async.commit_group") {
     effect.kind = Kind::CommitsCopies;
   } else if (mnemonic == "cp.async.wait_all" || (mnemonic == "cp.async.wait_group" && hasOneNumber)) {
     effect.kind = Kind::AwaitsCopies;
     effect.amount = hasOneNumber ? instruction.operands[0].value : 0;
+    effect.commitsFirst = !hasOneNumber;
   } else if (isAnyOf(mnemonic, {"bar.sync", "barrier.sync", "barrier.sync.aligned"}) && hasOneNumber &&
              instruction.operands[0].value == 0) {
     effect.kind = Kind::Barrier;
@@ -189,7 +178,7 @@ public:
              std::ranges::count(result.elements, entry.first.second, &ptx::Operand::name) != 0;
     });
     const auto isGiven = [](const ptx::Operand &operand) {
-      return operand.kind == OperandKind::Integer || indexOf(operand);
+      return operand.kind == OperandKind::Integer || assemblyIndexOf(operand);
     };
     if (instruction.opcode == "setp" && !instruction.guard && result.kind == OperandKind::Name &&
         instruction.operands.size() == 3 && isGiven(instruction.operands[1]) && isGiven(instruction.operands[2]))
@@ -217,11 +206,12 @@ std::vector<PtxEffect> effectsOf(std::string_view assembly, const std::map<unsig
   std::vector<PtxEffect> effects;
   Comparisons comparisons;
   for (const ptx::Instruction &instruction : function.instructions) {
-    if (instruction.mnemonic() == "cp.async.wait_all" && !instruction.guard) effects.push_back({Kind::CommitsCopies});
     PtxEffect &effect = effects.emplace_back(effectOf(instruction));
     if (instruction.guard) effect.deciders = comparisons.decidersOf(instruction);
     comparisons.pass(instruction, effect);
+    describeForTrials(function, instruction, effect);
   }
+  resolvePolls(function, effects);
   return effects;
 } catch (const Error &) {
   return {{.mnemonic = "that it cannot read"}};

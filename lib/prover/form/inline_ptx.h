@@ -17,6 +17,9 @@ struct PtxEffect {
     AwaitsCopies, ///< Until at most `amount` groups are incomplete.
     Barrier,
     Traps,
+    Simulated, ///< As Opcode::Simulated.
+    Polls,     ///< The same, for an attempt to see an mbarrier's phase complete.
+    Branches,
     Unknown,
   };
 
@@ -37,9 +40,23 @@ struct PtxEffect {
   bool makesGeneric = false;
   /// The operands of the assembly that the statement names anywhere else.
   std::vector<unsigned> otherOperands;
+  /// For AwaitsCopies.
+  bool commitsFirst = false;
   bool isPredicated = false;
   /// The operands of the assembly that alone decide the predicate, if that is known.
   std::optional<std::vector<unsigned>> deciders;
+
+  /// The operands of the assembly that it reads, less data and global addresses.
+  std::vector<unsigned> decisiveOperands;
+  /// It names nothing but those and the assembly's own registers, and its results follow from the thread and these.
+  bool isRepeatable = false;
+  /// They follow from these alone.
+  bool isPure = false;
+  bool isFence = false;
+  /// For a bulk copy: what its tile's address, which is `operand`, must be a multiple of.
+  uint32_t alignment = 1;
+  /// For Simulated: it waits for other threads; it gives an mbarrier's token; it maps an address to another block.
+  bool waits = false, givesToken = false, mapsAddress = false;
 };
 
 /// Takes the text as LLVM has it, with `$0` for an operand, and the operands that are constants. Only what is listed

@@ -2,6 +2,8 @@
 
 #include "tilecheck/frontend/marked_kernel.h"
 #include "tilecheck/symbolic/term.h"
+
+#include <map>
 #include <set>
 
 namespace tilecheck::analysis::prover {
@@ -34,6 +36,9 @@ enum class Opcode : uint8_t {
   Return,       ///< A `return` statement.
   CommitCopies, ///< Closes a group of asynchronous copies.
   AwaitCopies,  ///< Waits until at most operands[0] groups are incomplete.
+  /// Only a trial can follow it: an mbarrier, a bulk copy, `wgmma`, a named barrier, another block's memory. Its
+  /// operands decide all that it does to shared memory and to the order of threads.
+  Simulated,
   Unmodelled,
 };
 
@@ -54,7 +59,7 @@ struct Instruction {
   uint32_t index = 0, bytes = 0;
   /// An index into MarkedKernel::chains, or kNone.
   uint32_t chain = kNone;
-  /// What it is, for a message.
+  /// What it is, for a message. A Simulated fence has none.
   std::string name;
   /// For an Access or a Load: it is known to reach shared memory; the lanes of a warp share its bytes out among them.
   bool isShared = false, isCollective = false;
@@ -63,12 +68,16 @@ struct Instruction {
   uint32_t lanes = 32;
   /// For an Access that may not happen: a value that depends on all that decides it.
   ValueId condition = kNone;
-  /// For an Access: what its address must be a multiple of.
+  /// For an Access or a Simulated copy: what operands[0] must be a multiple of.
   uint32_t alignment = 1;
   /// For a Load: it reads the thread's own local memory.
   bool isLocal = false;
   /// For a Compute that only copies an address: the index into KernelForm::views of the view that it makes.
   uint32_t madeView = kNone;
+  /// For a Varying or Uniform value: a thread gets the same in every run in which its operands are the same.
+  bool isRepeatable = false;
+  /// For Simulated: the thread waits here for others.
+  bool waits = false;
   /// For a Pure value of two operands.
   bool commutes = false;
   /// Bit i: the value may be an address in array i.
@@ -147,6 +156,15 @@ KernelForm translate(const frontend::MarkedKernel &kernel);
 /// Fills in `arrays`, `views` and `isRelevant`, and drops the accesses that cannot reach shared memory. `translate`
 /// ends with it.
 void traceSharedAddresses(KernelForm &form);
+
+/// One attempt to see an mbarrier's phase complete: a Simulated instruction, and the Constant that it gives if it does.
+struct Poll {
+  ValueId attempt = kNone, result = kNone;
+};
+
+/// Whether a thread whose attempt fails can only make the same one again, and comes out no different for it. Then each
+/// acts as if it waited until it succeeds.
+bool pollsOnlyRetry(const KernelForm &form, std::span<const Poll> polls);
 
 /// Whether every block makes the same shared accesses and meets the same barriers whatever the data and the schedule,
 /// given which Argument and Register instructions have one value for the whole launch, and which Exchange instructions

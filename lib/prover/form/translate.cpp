@@ -80,6 +80,7 @@ KernelForm Translator::run() {
   if (llvm::containsIrreducibleCFG<const llvm::BasicBlock *>(order, loops)) unmodelled("a jump into a loop");
   if (form.arrays.size() > kMaxArrays) unmodelled("so many shared arrays");
   traceSharedAddresses(form);
+  settlePipelines();
   for (const auto &[address, place] : madeGeneric) {
     chain = place;
     if (form[address].arrays == 0) unmodelled("a pointer to shared memory whose array is not known");
@@ -158,8 +159,9 @@ ValueId Translator::sharedAddress(const llvm::GlobalVariable &variable) {
 ValueId Translator::translateFixed(const Value &value) {
   const unsigned width = widthOf(value.getType());
   if (const auto *parameter = dyn_cast<llvm::Argument>(&value)) {
-    if (parameter->hasByValAttr()) return opaque(isOnlyRead(parameter) ? Opcode::Uniform : Opcode::Varying, value);
-    return argument(*parameter, 0, value.getType());
+    if (!parameter->hasByValAttr()) return argument(*parameter, 0, value.getType());
+    const bool isConstant = parameter->hasAttribute("nvvm.grid_constant") || isOnlyRead(parameter);
+    return emit({.opcode = isConstant ? Opcode::Uniform : Opcode::Varying, .isRepeatable = isConstant});
   }
   if (const auto *integer = dyn_cast<llvm::ConstantInt>(&value); integer && isInteger(value.getType()))
     return number(width, integer->getZExtValue());

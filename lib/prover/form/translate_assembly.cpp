@@ -53,12 +53,49 @@ bool Translator::translateEffect(const PtxEffect &effect, const std::vector<Valu
   case Kind::Accesses: return translateAccess(effect, operands);
   case Kind::MovesAddress: return !effect.makesGeneric;
   case Kind::CommitsCopies: emit({.opcode = Opcode::CommitCopies}); break;
-  case Kind::AwaitsCopies: emit({.opcode = Opcode::AwaitCopies, .operands = {number(32, effect.amount)}}); break;
+  case Kind::AwaitsCopies:
+    if (effect.commitsFirst) emit({.opcode = Opcode::CommitCopies});
+    emit({.opcode = Opcode::AwaitCopies, .operands = {number(32, effect.amount)}});
+    break;
   case Kind::Barrier: emit({.opcode = Opcode::Barrier}); break;
   case Kind::Traps: emit({.opcode = Opcode::Assume, .operands = {number(1, 0)}}); break;
   default: break;
   }
+  if (effect.isFence) fence();
   return effect.kind != Kind::Unknown;
+}
+
+std::optional<ValueId> Translator::translatePipeline(const llvm::CallInst &call, const std::vector<PtxEffect> &effects,
+                                                     const std::vector<ValueId> &operands) {
+  using Kind = PtxEffect::Kind;
+  const auto isForTrials = [](const PtxEffect &effect) {
+    return effect.kind == Kind::Simulated || effect.kind == Kind::Polls;
+  };
+  const auto first = llvm::find_if(effects, isForTrials);
+  if (first == effects.end()) return std::nullopt;
+  const std::string name = "the PTX instruction " + first->mnemonic;
+  std::set<unsigned> decisive;
+  for (const PtxEffect &effect : effects) {
+    const bool isLoneLoad = effects.size() == 1 && isForTrials(effect);
+    const bool passesToken = effect.givesToken && effects.size() > 1 && !call.getType()->isVoidTy();
+    if ((!effect.isRepeatable && !isLoneLoad) || passesToken) return unmodelled(name);
+    decisive.insert(effect.decisiveOperands.begin(), effect.decisiveOperands.end());
+  }
+  if (!llvm::all_of(decisive, [&](unsigned index) { return isInput(operands, index); })) return unmodelled(name);
+  std::vector<ValueId> deciders, data;
+  for (unsigned index = 0; index < operands.size(); ++index)
+    if (isInput(operands, index)) (decisive.contains(index) ? deciders : data).push_back(operands[index]);
+  forbidShared(data, "inline PTX that takes a shared address");
+
+  if (llvm::is_contained(llvm::map_range(effects, std::mem_fn(&PtxEffect::kind)), Kind::Polls))
+    return llvm::count_if(effects, isForTrials) == 1 ? poll(call, deciders, name) : unmodelled(name);
+  simulated(deciders, name, llvm::any_of(effects, std::mem_fn(&PtxEffect::waits)));
+  for (const PtxEffect &effect : effects)
+    if (effect.alignment != 1 && isInput(operands, effect.operand))
+      form.instructions[simulated({operands[effect.operand]}, name)].alignment = effect.alignment;
+  if (first->givesToken && isInteger(call.getType())) return token(call);
+  if (!first->mapsAddress) return opaque(Opcode::Varying, call);
+  return data.empty() ? repeatable(call, deciders) : unmodelled(name);
 }
 
 ValueId Translator::translateAssembly(const llvm::CallInst &call, const std::vector<ValueId> &inputs) {
@@ -92,12 +129,15 @@ ValueId Translator::translateAssembly(const llvm::CallInst &call, const std::vec
     return opaque(Opcode::Varying, call);
   std::vector<ValueId> operands(outputs, kNone), others;
   llvm::append_range(operands, inputs);
+  if (const std::optional<ValueId> result = translatePipeline(call, effects, operands)) return *result;
   for (const PtxEffect &effect : effects)
     if (!translateEffect(effect, operands)) unmodelled("the PTX instruction " + effect.mnemonic);
   for (unsigned index = outputs; index < operands.size(); ++index)
     if (!servesOnlyAsAddress(effects, index)) others.push_back(operands[index]);
   forbidShared(others, "inline PTX that takes a shared address");
-  return opaque(Opcode::Varying, call);
+  if (llvm::all_of(effects, std::mem_fn(&PtxEffect::isPure))) return pure(call, inputs, false);
+  const auto isRepeatable = [&](const PtxEffect &effect) { return onlyComputes(effect) && effect.isRepeatable; };
+  return llvm::all_of(effects, isRepeatable) ? repeatable(call, inputs) : opaque(Opcode::Varying, call);
 }
 
 } // namespace tilecheck::analysis::prover

@@ -58,6 +58,8 @@ std::optional<ValueId> Translator::translateRegister(const llvm::CallInst &call,
   if (name == "warpsize") return number(32, kWarpSize);
   const auto [kind, axis] = name.split('.');
   const auto found = registers.find(kind);
+  // A trial runs every block of a cluster.
+  if (name.starts_with("cluster.cta") || name.starts_with("cluster.ncta")) return repeatable(call, {});
   if (found == registers.end() || axis == "w") return opaque(Opcode::Varying, call);
   return emit({.opcode = Opcode::Register,
                .width = 32,
@@ -94,7 +96,10 @@ std::optional<ValueId> Translator::translateArithmetic(const llvm::CallInst &cal
 std::optional<ValueId> Translator::translateSynchronization(const llvm::CallInst &call, StringRef name,
                                                             const std::vector<ValueId> &arguments) {
   if (name == "llvm.nvvm.bar.warp.sync") return emit({.opcode = Opcode::WarpBarrier, .operands = arguments});
-  if (startsWithAny(name, {"llvm.nvvm.membar", "llvm.nvvm.fence"})) return kNone;
+  if (startsWithAny(name, {"llvm.nvvm.membar", "llvm.nvvm.fence"})) {
+    fence();
+    return kNone;
+  }
   if (startsWithAny(name, {"llvm.nvvm.shfl", "llvm.nvvm.vote", "llvm.nvvm.match", "llvm.nvvm.redux"}))
     return emit({.opcode = Opcode::Exchange,
                  .width = widthOf(call.getType()),
@@ -165,8 +170,8 @@ ValueId Translator::translateCall(const llvm::CallInst &call) {
   if (name == "llvm.trap" || name == "__assertfail")
     return emit({.opcode = Opcode::Assume, .operands = {number(1, 0)}});
   if (const auto result = translateRegister(call, name)) return *result;
-  for (const auto translate :
-       {&Translator::translateArithmetic, &Translator::translateSynchronization, &Translator::translateMemoryCall})
+  for (const auto translate : {&Translator::translateArithmetic, &Translator::translateSynchronization,
+                               &Translator::translateMemoryCall, &Translator::translatePipelineCall})
     if (const auto result = (this->*translate)(call, name, arguments)) return *result;
 
   if (callee && !callee->isDeclaration() && isSelfContained(*callee)) return opaque(Opcode::Pure, call, arguments);

@@ -24,7 +24,7 @@ inline unsigned widthOf(const llvm::Type *type) {
   return isNumber(type) && !type->isPointerTy() ? type->getScalarSizeInBits() : 64;
 }
 
-/// Turns the IR of a kernel into its KernelForm. Calls and inline PTX each have a source file of their own.
+/// Turns the IR of a kernel into its KernelForm. Calls, inline PTX and pipelines each have a source file of their own.
 class Translator {
 public:
   Translator(const frontend::MarkedKernel &kernel, llvm::Function &function)
@@ -68,6 +68,17 @@ private:
   std::optional<std::pair<const llvm::Argument *, uint64_t>> placeInParameter(const llvm::Value &value) const;
   ValueId translateInstruction(const llvm::Instruction &instruction);
 
+  ValueId repeatable(const llvm::Value &result, std::vector<ValueId> operands);
+  ValueId simulated(std::vector<ValueId> deciders, std::string name, bool waits = false);
+  /// These two give the call's result.
+  ValueId poll(const llvm::CallInst &call, std::vector<ValueId> deciders, std::string name);
+  ValueId token(const llvm::CallInst &call);
+  void fence();
+  /// Makes sure that polls and tokens may stand as constants.
+  void settlePipelines();
+  std::optional<ValueId> translatePipelineCall(const llvm::CallInst &call, llvm::StringRef name,
+                                               const std::vector<ValueId> &arguments);
+
   void translateMarker(const llvm::CallInst &call);
   std::optional<ValueId> translateRegister(const llvm::CallInst &call, llvm::StringRef name);
   std::optional<ValueId> translateArithmetic(const llvm::CallInst &call, llvm::StringRef name,
@@ -83,6 +94,9 @@ private:
   /// Two symbolic threads take a predicated access to happen, which can only add faults.
   bool translateAccess(const PtxEffect &effect, const std::vector<ValueId> &operands);
   bool translateEffect(const PtxEffect &effect, const std::vector<ValueId> &operands);
+  /// Nothing unless one of the statements is for trials only.
+  std::optional<ValueId> translatePipeline(const llvm::CallInst &call, const std::vector<PtxEffect> &effects,
+                                           const std::vector<ValueId> &operands);
   ValueId translateAssembly(const llvm::CallInst &call, const std::vector<ValueId> &inputs);
 
   void translateBody(const llvm::BasicBlock &source);
@@ -99,6 +113,8 @@ private:
   /// Shared addresses that become generic ones, and where. Only its array tells that such a pointer is to shared
   /// memory.
   std::vector<std::pair<ValueId, uint32_t>> madeGeneric;
+  std::vector<Poll> polls;
+  std::set<ValueId> tokens, fences;
   llvm::DenseMap<const llvm::Value *, ValueId> values;
   llvm::DenseMap<const llvm::BasicBlock *, BlockId> blockIds;
 };

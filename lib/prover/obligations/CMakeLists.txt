@@ -4,6 +4,7 @@ tilecheck_library(prover_obligations
     alignment.cpp
     barriers.cpp
     bounds.cpp
+    equal_stores.cpp
     footprints.cpp
     races.cpp
     views.cpp

@@ -41,15 +41,15 @@ private:
   TermMap<unsigned> known;
 };
 
-/// In whatever order the compiler lays the static arrays out, one starts at a sum of the others' sizes.
+} // namespace
+
+// An array starts at a sum of the others' sizes.
 uint64_t alignmentOf(const KernelForm &form, size_t array) {
   uint64_t common = 16;
   for (size_t other = 0; other < form.arrays.size(); ++other)
     if (other != array) common = std::gcd(common, form.arrays[other].bytes.value_or(0));
   return std::max(common, form.arrays[array].alignment);
 }
-
-} // namespace
 
 std::optional<OpenObligation> checkAlignment(Proving &proving) {
   TrailingZeros zerosOf;

@@ -54,6 +54,8 @@ struct DynamicNeed {
 /// Each of these returns the first obligation that stays open, and nothing if the property is proved.
 /// With `need`, the end of dynamic shared memory is not checked but noted there.
 std::optional<OpenObligation> checkBounds(Proving &proving, DynamicNeed *need);
+/// What an array's start is a multiple of, in whatever order the compiler lays the arrays out.
+uint64_t alignmentOf(const KernelForm &form, size_t array);
 /// An open obligation without a fault is about where the compiler puts the array.
 std::optional<OpenObligation> checkAlignment(Proving &proving);
 /// The threads of each block, or of each warp, pass the same barriers of that kind, or else have returned.

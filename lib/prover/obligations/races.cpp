@@ -1,3 +1,4 @@
+#include "equal_stores.h"
 #include "obligations.h"
 
 #include <algorithm>
@@ -187,6 +188,7 @@ private:
     std::vector<Term> context = conjunctsOf(one.position.guard);
     for (const Term &conjunct : conjunctsOf(other.position.guard))
       context.push_back(proofContext.forOther(conjunct, shared));
+    const size_t guardCount = context.size();
     if (storeAlike) {
       // Two writes of one value to one place are no race.
       const Term isSame = equal(one.value, proofContext.forOther(other.value, shared));
@@ -194,6 +196,9 @@ private:
     }
     Solution answer = proofContext.solve(core, context);
     if (answer.isImpossible()) return std::nullopt;
+    if (storeAlike && shared == Scope::Block && answer.exists() &&
+        storeOneValue(one, other, proofContext, core, std::span(context).first(guardCount)))
+      return std::nullopt;
     core.insert(core.end(), context.begin(), context.end());
     return OpenObligation{&one, &other, std::move(core), std::move(answer)};
   }

@@ -25,6 +25,23 @@ bool mayPrecede(const KernelForm &form, const TraceEvent &first, const TraceEven
   return bothWrite && !symbolic::equal(first.position.phase, second.position.phase).is(0);
 }
 
+/// Each view with those that were made from it, directly or not.
+std::map<uint32_t, std::set<uint32_t>> piecesOfViews(const KernelForm &form) {
+  std::map<uint32_t, std::set<uint32_t>> pieces;
+  for (const Instruction &instruction : form.instructions) {
+    if (instruction.madeView == kNone) continue;
+    for (const ValueId operand : instruction.operands) {
+      if (operand == kNone) continue;
+      for (const uint32_t parent : form[operand].views) {
+        pieces[parent].insert(instruction.madeView);
+        for (auto &[whole, own] : pieces)
+          if (own.contains(parent)) own.insert(instruction.madeView);
+      }
+    }
+  }
+  return pieces;
+}
+
 } // namespace
 
 std::optional<OpenObligation> checkViews(Proving &proving,
@@ -39,6 +56,17 @@ std::optional<OpenObligation> checkViews(Proving &proving,
       if (kind != AccessKind::Read) views[view].writes.push_back(&event);
     }
   }
+  // What a view writes that is never read, itself or by an alias, is there for the view that it overwrites.
+  // Its pieces read it too, which only a view that is none of them has to fear.
+  auto pieces = piecesOfViews(form);
+  const auto hasOwnData = [&](uint32_t writer, uint32_t reader) {
+    const std::set<uint32_t> &own = pieces[writer];
+    return std::ranges::any_of(views, [&](const auto &entry) {
+      return entry.first != reader && !entry.second.reads.empty() &&
+             (entry.first == writer || (own.contains(entry.first) && !own.contains(reader)) ||
+              (areDeliberate && areDeliberate(entry.first, writer)));
+    });
+  };
   std::set<AccessPair> pairs;
   for (const auto &[reader, own] : views)
     for (const auto &[writer, other] : views) {
@@ -46,7 +74,7 @@ std::optional<OpenObligation> checkViews(Proving &proving,
       // Reading one dynamic array for what was written to another, as another type, is a fault in itself.
       const bool mixesTypes = form.mixesDynamicArrays && !readAs.empty() && !writtenAs.empty() && readAs != writtenAs;
       if (reader == writer ||
-          (!mixesTypes && (other.reads.empty() || (areDeliberate && areDeliberate(reader, writer)))))
+          (!mixesTypes && (!hasOwnData(writer, reader) || (areDeliberate && areDeliberate(reader, writer)))))
         continue;
       for (const TraceEvent *write : other.writes) {
         const auto comesFirst = [&](const TraceEvent *earlier) { return mayPrecede(form, *earlier, *write); };

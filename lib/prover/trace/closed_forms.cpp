@@ -9,7 +9,7 @@ using namespace symbolic;
 
 namespace {
 
-constexpr size_t kMaxCycle = 8;
+constexpr size_t kMaxCycle = 16;
 constexpr uint32_t kMaxCountedTrips = 1 << 24, kMaxSteppedTrips = 64;
 
 bool mentions(const Term &term, const Term &symbol) { return std::ranges::count(symbolsOf(term), symbol) != 0; }

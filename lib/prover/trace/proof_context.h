@@ -16,6 +16,23 @@ enum class Scope : uint8_t { Always, Block, Warp, Thread };
 /// Where a symbol comes from.
 enum class Source : uint8_t { Launch, Thread, Block, Trip, Data };
 
+struct Instruction;
+
+/// What is known of a value that the solver is not told about.
+struct Derivation {
+  enum class Kind : uint8_t {
+    Repeatable, ///< One thread always gets the same for the same operands.
+    Pure,       ///< All threads do.
+    GlobalLoad, ///< All threads do that load the one operand between the same barriers.
+  };
+
+  Kind kind = Kind::Repeatable;
+  const Instruction *instruction = nullptr;
+  std::vector<Term> operands;
+  /// How many barriers the trace had passed.
+  uint32_t barriers = 0;
+};
+
 /// The symbols of one proof and all that is known of them. For one thread at a time.
 class ProofContext {
 public:
@@ -40,6 +57,10 @@ public:
   bool isLoaded(const Term &term);
   /// For a new symbol.
   void markLoaded(const Term &symbol) { loaded[symbol] = true; }
+  /// For symbols of Source::Data.
+  symbolic::TermMap<Derivation> derivations;
+  /// Whether the symbol was made here, rather than by the host.
+  bool isOwn(const Term &symbol) const { return symbols.contains(symbol); }
   /// Symbols are numbered as they are made.
   size_t symbolCount() const { return symbols.size(); }
   bool isOlderThan(const Term &term, size_t count) const;

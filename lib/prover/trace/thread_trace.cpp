@@ -69,8 +69,13 @@ void advanceClocks(const Instruction &effect, const Term &operand, std::vector<T
 
 class Tracer {
 public:
-  Tracer(const KernelForm &form, ProofContext &proofContext, bool heedsWarpBarriers)
-      : form(form), proofContext(proofContext), values(form, proofContext), heedsWarpBarriers(heedsWarpBarriers) {}
+  Tracer(const KernelForm &form, ProofContext &proofContext, Together together)
+      : form(form),
+        proofContext(proofContext),
+        values(form, proofContext),
+        isAlone(together == Together::Nobody),
+        heedsWarpBarriers(together != Together::Blocks),
+        hasClocks(form.hasCopies && !isAlone) {}
 
   ThreadTrace run() {
     for (const ValueId value : form.prologue) values.compute(value);
@@ -78,7 +83,7 @@ public:
     std::iota(all.begin(), all.end(), 0);
     const Term start = newPhase();
     arrivals.push_back(
-        {0, {{}, start, start}, std::vector(form.hasCopies ? size_t{ClockCount} : 0, constant(kClockWidth, 0))});
+        {0, {{}, start, start}, std::vector(hasClocks ? size_t{ClockCount} : 0, constant(kClockWidth, 0))});
     runBlocks(all, kNone, 0);
     if (!ends.empty()) trace.end = eitherOf(std::move(ends));
     return std::move(trace);
@@ -128,6 +133,10 @@ private:
   void record(const Instruction &instruction, BlockId block, const Position &position, Term subject = {},
               Term value = {}) {
     trace.events.push_back({&instruction, position, std::move(subject), std::move(value), lookBack, block});
+    std::vector<Term> &deciders = trace.events.back().deciders;
+    if (instruction.condition != kNone) deciders.push_back(values[instruction.condition]);
+    if (instruction.opcode == Opcode::Simulated || instruction.opcode == Opcode::WarpBarrier)
+      for (const ValueId operand : instruction.operands) deciders.push_back(values[operand]);
   }
 
   /// Whether an assertion fails in a visible launch whatever its caller chooses.
@@ -144,6 +153,7 @@ private:
     const Term first = effect.operands.empty() ? Term() : values[effect.operands[0]];
     const bool onlyReads = effect.opcode == Opcode::Access && effect.access == AccessKind::Read;
     if (!onlyReads && effect.opcode != Opcode::CheckIndex) values.forgetLoads();
+    if (effect.opcode == Opcode::Barrier || effect.opcode == Opcode::WarpBarrier) ++values.barriers;
     if (effect.opcode == Opcode::WarpBarrier && !heedsWarpBarriers) return;
     if (effect.opcode == Opcode::WarpBarrier && !first.is(kAllLanes))
       return record(effect, block, position, constant(32, phaseCount), first);
@@ -155,7 +165,7 @@ private:
             atMost(proofContext.rank & constant(32, kWarpSize - 1), effect.lanes - 1));
       return;
     }
-    if (form.hasCopies) advanceClocks(effect, first, position.clocks);
+    if (hasClocks) advanceClocks(effect, first, position.clocks);
     if (effect.opcode == Opcode::Assume) {
       if (first.is(1)) return;
       const Term holds = ~allOf(position.guard) | first;
@@ -248,9 +258,9 @@ private:
   }
 
   void runLoop(Entry entry) {
-    if (form.holds(entry.loop, Opcode::Barrier))
+    if (!isAlone && form.holds(entry.loop, Opcode::Barrier))
       entry.together = Scope::Block;
-    else if (heedsWarpBarriers && form.holds(entry.loop, Opcode::WarpBarrier))
+    else if (!isAlone && heedsWarpBarriers && form.holds(entry.loop, Opcode::WarpBarrier))
       entry.together = Scope::Warp;
     std::vector<bool> isRelevant;
     const std::vector<ValueId> &phis = form.blocks[entry.arrival.target].phis;
@@ -267,7 +277,7 @@ private:
     const std::optional<uint32_t> lastTrip = forms.lastTrip();
     bool wantsUnrolling = hasRelevantResults(entry.loop) || lastTrip == 0U ||
                           (entry.together != Scope::Thread && lastTrip <= kMaxUnrolledSumTrips);
-    wantsUnrolling |= entry.together != Scope::Block &&
+    wantsUnrolling |= entry.together != Scope::Block && !isAlone &&
                       (form.holds(entry.loop, Opcode::CommitCopies) || form.holds(entry.loop, Opcode::AwaitCopies));
     // Only all the steps of a reduction across a warp show that its lanes agree.
     wantsUnrolling |=
@@ -302,16 +312,25 @@ private:
 
   void summarize(const Entry &entry, const ClosedForms &forms, std::optional<uint32_t> lastTrip) {
     const Term trip = proofContext.counter(entry.together, Source::Trip, lastTrip.value_or(kMaxTrips));
-    if (!lastTrip) {
-      const std::vector<Term> facts = forms.withoutOverflow(trip);
-      proofContext.facts.insert(proofContext.facts.end(), facts.begin(), facts.end());
-    }
+    std::vector<Term> facts = lastTrip ? std::vector<Term>() : forms.withoutOverflow(trip);
+    proofContext.facts.insert(proofContext.facts.end(), facts.begin(), facts.end());
+    facts.push_back(atMost(trip, lastTrip.value_or(kMaxTrips)));
     const size_t firstExit = arrivals.size();
     const Scope outer = std::exchange(values.together, std::max(values.together, entry.together));
     Arrival start = entry.arrival;
     start.arguments = variablesAt(entry, forms, trip);
     if (entry.together != Scope::Thread && probeDepth == 0) continueFromEarlierTrip(entry, forms, trip, start);
-    recordBackEdge(entry, runTrip(entry.loop, std::move(start)));
+    const size_t firstEvent = trace.events.size();
+    ++loopDepth;
+    const std::optional<Arrival> back = runTrip(entry.loop, std::move(start));
+    --loopDepth;
+    recordBackEdge(entry, back);
+    if (isAlone && probeDepth == 0) {
+      const Guard &entered = entry.arrival.position.guard, &again = back ? back->position.guard : entered;
+      const Term continues = allOf(std::span(again).subspan(commonLength(std::array{again, entered})));
+      trace.loops.push_back(
+          {trip, entered, continues & truth(back.has_value()), facts, firstEvent, trace.events.size(), loopDepth != 0});
+    }
     values.together = outer;
     if (lastTrip && forms.runsUntil(*lastTrip)) {
       Substitution atEnd({{trip, constant(32, *lastTrip)}});
@@ -406,18 +425,18 @@ private:
   const KernelForm &form;
   ProofContext &proofContext;
   ValueModel values;
-  const bool heedsWarpBarriers;
+  const bool isAlone, heedsWarpBarriers, hasClocks;
   ThreadTrace trace;
   std::vector<Arrival> arrivals;
   std::vector<Guard> ends;
 
-  uint32_t phaseCount = 0, lookBack = 0, lookBackCount = 0, probeDepth = 0;
+  uint32_t phaseCount = 0, lookBack = 0, lookBackCount = 0, probeDepth = 0, loopDepth = 0;
 };
 
 } // namespace
 
-ThreadTrace traceThread(const KernelForm &form, ProofContext &proofContext, bool heedsWarpBarriers) {
-  return Tracer(form, proofContext, heedsWarpBarriers).run();
+ThreadTrace traceThread(const KernelForm &form, ProofContext &proofContext, Together together) {
+  return Tracer(form, proofContext, together).run();
 }
 
 } // namespace tilecheck::analysis::prover

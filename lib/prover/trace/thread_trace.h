@@ -34,6 +34,22 @@ struct TraceEvent {
   BlockId block = 0;
   /// An assertion that a launch of the program's own fails, and that is therefore not assumed.
   bool isBroken = false;
+  /// All else that decides what it does.
+  std::vector<Term> deciders;
+};
+
+/// A loop that is followed for one trip, which stands for any. After the loop, the symbol stands for its last.
+struct TracedLoop {
+  Term trip;
+  /// Where the loop is entered.
+  Guard entry;
+  /// That trip goes round again.
+  Term continues;
+  /// What follows about it from its counters not wrapping.
+  std::vector<Term> facts;
+  /// Its events.
+  size_t first = 0, end = 0;
+  bool isNested = false;
 };
 
 /// All that one thread may do. A loop with barriers is followed for one trip that stands for any, after a look back at
@@ -45,6 +61,8 @@ struct ThreadTrace {
   std::optional<Guard> end;
   /// The parts of guards that say that a thread completed the trip before, as all do that go through a loop together.
   symbolic::TermSet earlierTrips;
+  /// Only for Together::Nobody.
+  std::vector<TracedLoop> loops;
   uint64_t steps = 0;
   bool isTooLong = false;
 };
@@ -52,7 +70,9 @@ struct ThreadTrace {
 /// Array i starts at this address, far from any other.
 inline uint64_t startOfArray(size_t index) { return (index + 1) << 24; }
 
-/// Without `heedsWarpBarriers`, they order nothing.
-ThreadTrace traceThread(const KernelForm &form, ProofContext &proofContext, bool heedsWarpBarriers);
+/// Which barriers are taken to keep threads on one trip of a loop. With `Nobody`, phases and clocks mean nothing.
+enum class Together : uint8_t { Nobody, Blocks, BlocksAndWarps };
+
+ThreadTrace traceThread(const KernelForm &form, ProofContext &proofContext, Together together);
 
 } // namespace tilecheck::analysis::prover

@@ -41,7 +41,17 @@ Term ValueModel::functionOf(const Instruction &instruction) {
           ? !instruction.isLocal
           : instruction.isRelevant && instruction.arrays == 0 && std::ranges::any_of(instruction.operands, isLoaded))
     proofContext.markLoaded(result);
+  if (instruction.opcode != Opcode::Load)
+    determinedBy(instruction, result, Derivation::Kind::Pure);
+  else if (!instruction.isLocal && form[instruction.operands[0]].arrays == 0)
+    determinedBy(instruction, result, Derivation::Kind::GlobalLoad);
   return result;
+}
+
+Term ValueModel::determinedBy(const Instruction &instruction, const Term &symbol, Derivation::Kind kind) {
+  Derivation &derivation = proofContext.derivations[symbol] = {kind, &instruction, {}, barriers};
+  for (const ValueId operand : instruction.operands) derivation.operands.push_back(values[operand]);
+  return symbol;
 }
 
 // A race that changes a value between two loads is itself found, with the first of them.
@@ -72,7 +82,8 @@ Term ValueModel::exchange(const Instruction &instruction) {
   Term result = proofContext.unknown(instruction.width, Scope::Thread);
   if (kind == Exchange::Other || !operand(0).is(kAllLanes) || !fillsWarps(block[0] * block[1] * block[2]))
     return result;
-  if (kind == Exchange::SameForAll) return valueOfWarp(instruction.width);
+  determinedBy(instruction, result);
+  if (kind == Exchange::SameForAll) return determinedBy(instruction, valueOfWarp(instruction.width));
   if (!operand(3).is(kWarpSize - 1) || operand(1).width() != instruction.width) return result;
   if (kind == Exchange::Butterfly) {
     if (const uint64_t bit = operand(2).value().value_or(0); std::has_single_bit(bit) && bit < kWarpSize)
@@ -88,7 +99,8 @@ Term ValueModel::exchange(const Instruction &instruction) {
     const Term &own = proofContext.threadIndex[0], lanes = constant(32, kWarpSize - 1);
     return Substitution({{own, (own & ~lanes) + (operand(2) & lanes)}})(operand(1));
   }
-  return proofContext.scopeOf(operand(2)) <= Scope::Warp ? valueOfWarp(instruction.width) : result;
+  return proofContext.scopeOf(operand(2)) <= Scope::Warp ? determinedBy(instruction, valueOfWarp(instruction.width))
+                                                         : result;
 }
 
 // If `x` is combined with its own butterfly shuffle, the two lanes get one result.
@@ -184,7 +196,12 @@ Term ValueModel::evaluate(const Instruction &instruction) {
     return instruction.commutes ? noteReductionStep(instruction, functionOf(instruction)) : functionOf(instruction);
   // Threads that load one address between the same barriers get one value, unless there is a race.
   case Opcode::Load: return load(instruction);
-  case Opcode::Uniform: return proofContext.unknown(instruction.width, Scope::Block);
+  case Opcode::Uniform:
+  case Opcode::Varying: {
+    const Term result =
+        proofContext.unknown(instruction.width, instruction.opcode == Opcode::Uniform ? Scope::Block : Scope::Thread);
+    return instruction.isRepeatable ? determinedBy(instruction, result) : result;
+  }
   case Opcode::AnyBelow:
     return resize(proofContext.counter(Scope::Thread, Source::Trip, instruction.number - 1), instruction.width);
   default: return proofContext.unknown(instruction.width, Scope::Thread);

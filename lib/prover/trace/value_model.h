@@ -19,6 +19,8 @@ public:
   Scope together = Scope::Block;
   /// What holds where the thread stands; null for nothing.
   const Guard *guard = nullptr;
+  /// How many barriers of either kind it has passed.
+  uint32_t barriers = 0;
 
   const Term &operator[](ValueId value) const { return values[value]; }
   /// For any instruction that gives a value but a phi.
@@ -37,6 +39,9 @@ private:
   Term calculate(const Instruction &instruction);
   bool holdsForAnyLayout(const Instruction &instruction);
   Term functionOf(const Instruction &instruction);
+  /// For a new symbol that the instruction's operands decide. Returns it.
+  Term determinedBy(const Instruction &instruction, const Term &symbol,
+                    Derivation::Kind kind = Derivation::Kind::Repeatable);
   bool isWholeWarpHere();
   Term exchange(const Instruction &instruction);
   Term noteReductionStep(const Instruction &instruction, const Term &result);

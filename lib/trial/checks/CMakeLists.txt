@@ -2,6 +2,7 @@ tilecheck_library(trial_checks
   SOURCES
     absent_threads.cpp
     bank_advice.cpp
+    global_accesses.cpp
     repairs.cpp
     subscripts.cpp
     tile_reloads.cpp

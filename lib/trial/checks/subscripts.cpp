@@ -47,8 +47,9 @@ void describeThrow(Fault &fault, const Names &names) {
   fault.need = fmt::format("the index on {} is within {}", names.lineOf(fault.access.op), name);
 }
 
-check::Hazard::Wording breachOf(const Marker &marker, int64_t value) {
-  return [&marker, value](Fault &fault, const check::Hazard &, const Names &names) {
+check::Hazard::Wording breachOf(const Marker &marker, int64_t value, Taint taint) {
+  return [&marker, value, taint](Fault &fault, const check::Hazard &, const Names &names) {
+    if (marker.kind == Marker::Kind::Index) fault.access.address = fault.other.address = taint;
     if (marker.kind == Marker::Kind::Overrun) return describeThrow(fault, names);
     (marker.kind == Marker::Kind::Index ? describeIndex : describeMember)(fault, names, marker, value);
   };
@@ -56,19 +57,22 @@ check::Hazard::Wording breachOf(const Marker &marker, int64_t value) {
 
 } // namespace
 
-void SubscriptChecker::bound(const Marker &marker, const exec::Warp &warp, LaneMask lanes, const uint64_t *values) {
+void SubscriptChecker::bound(const Marker &marker, const exec::Warp &warp, LaneMask lanes, const uint64_t *values,
+                             const std::function<Taint(unsigned)> &taintOf) {
   // The access after an earlier breach may have been a load that the compiler dropped.
   std::erase_if(breaches, [&](const Breach &breach) { return breach.marker == &marker && breach.warp == &warp; });
   LaneMask outside = 0;
   for (unsigned lane = 0; lane < kWarpSize; ++lane) outside |= LaneMask(values[lane] >= marker.extent) << lane;
   if ((outside & lanes) == 0) return;
-  breaches.push_back({&marker, &warp, outside & lanes});
+  breaches.push_back({&marker, &warp, outside & lanes, {}, taintOf(firstLane(outside & lanes))});
   std::copy_n(values, kWarpSize, breaches.back().values.begin());
 }
 
 bool SubscriptChecker::holds(const TracedAccess &traced) {
   const exec::WarpAccess &raw = traced.raw;
   const LaneMask present = raw.lanes | raw.strayLanes;
+  // An index that made-up values have sent astray must not hide one that is wrong whatever they are.
+  std::ranges::stable_sort(breaches, {}, [](const Breach &each) { return (each.taint & kLoaded) != 0; });
   const auto breach = std::ranges::find_if(breaches, [&](const Breach &each) {
     return each.warp == raw.warp && (each.lanes & present) != 0 &&
            context.chainIndexOf(context.kernel.indexOf(*raw.op)) == each.marker->chain;
@@ -77,7 +81,7 @@ bool SubscriptChecker::holds(const TracedAccess &traced) {
   if (!isInRange) {
     const unsigned lane = firstLane(breach->lanes & present);
     log.add({.rule = &rules::OutOfTile,
-             .word = breachOf(*breach->marker, breach->values[lane]),
+             .word = breachOf(*breach->marker, breach->values[lane], breach->taint),
              .culprit = check::threadOpOf(raw, lane),
              .offset = traced.lanes[lane].offset,
              .bytes = raw.bytes});

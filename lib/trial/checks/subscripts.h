@@ -12,7 +12,8 @@ public:
   SubscriptChecker(const TrialContext &context, check::HazardLog &log) : context(context), log(log) {}
 
   /// An Index, Member or Overrun marker, which bears on the warp's next access.
-  void bound(const frontend::Marker &marker, const exec::Warp &warp, LaneMask lanes, const uint64_t *values);
+  void bound(const frontend::Marker &marker, const exec::Warp &warp, LaneMask lanes, const uint64_t *values,
+             const std::function<Taint(unsigned lane)> &taintOf);
   /// For before the bounds of the whole array are checked, so that its more exact hazard is the one that is kept.
   /// False if a subscript is out of range.
   bool holds(const TracedAccess &access);
@@ -23,6 +24,7 @@ private:
     const exec::Warp *warp;
     LaneMask lanes;
     Lanes<int64_t> values;
+    Taint taint;
   };
 
   const TrialContext &context;

@@ -167,6 +167,12 @@ bool RaceDetector::followsLastWrite(uint32_t granule, uint32_t thread) const {
 }
 
 /// Where threads wrote one value, a read that follows any of them sees that value.
+bool RaceDetector::hasRepeatedWrite(uint32_t granule) const {
+  bool has = false;
+  visitors.forEach(granule, [&](const Visit &visit) { has |= visit.kind == AccessKind::Write; });
+  return has;
+}
+
 bool RaceDetector::followsRepeatedWrite(uint32_t granule, uint32_t thread) const {
   bool follows = false;
   visitors.forEach(granule, [&](const Visit &visit) {
@@ -312,7 +318,7 @@ bool RaceDetector::repeatsLastWrite(const WarpAccess &access, unsigned lane, uin
       access.offsets[otherLane] == access.offsets[lane])
     present = access.values + otherLane * access.bytes + inside;
   return std::memcmp(present, access.values + lane * access.bytes + inside, granuleBytes()) == 0 &&
-         (!followsLastWrite(granule, thread) || followsRepeatedWrite(granule, thread));
+         (!followsLastWrite(granule, thread) || hasRepeatedWrite(granule));
 }
 
 void RaceDetector::reportAgreement(const WarpAccess &access, unsigned lane, uint32_t granule) {

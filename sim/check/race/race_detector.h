@@ -98,6 +98,7 @@ private:
   bool repeatsLastCopy(const exec::WarpAccess &access, unsigned lane, uint32_t granule) const;
   [[gnu::noinline]] void complete(const exec::WarpAccess &access);
   bool followsLastWrite(uint32_t granule, uint32_t thread) const;
+  bool hasRepeatedWrite(uint32_t granule) const;
   bool followsRepeatedWrite(uint32_t granule, uint32_t thread) const;
   void reportLastWrite(const exec::WarpAccess &access, unsigned lane, uint32_t granule);
   bool isSignalling(const ThreadOp &event, const ThreadOp &other, uint32_t granule);

@@ -10,7 +10,7 @@ const Rule InvalidGlobalAccess{
     .why = "It corrupts another buffer, or stops the kernel with an illegal address error.",
     .bad = "out[threadIdx.x] = in[int(threadIdx.x) - 1];",
     .good = "out[threadIdx.x] = in[max(int(threadIdx.x) - 1, 0)];",
-    .limits = "Only the simulator reports this: `lint` does not know the buffers.",
+    .limits = "`lint` reports this only where the host code shows the size of the allocation.",
 };
 
 } // namespace tilecheck::rules

@@ -193,7 +193,9 @@ private:
       // A write that races with the read lacks a barrier, and is reported as that.
       if (!precedes(other, access)) continue;
       if (own->isConstantFill && views.derivesFrom(other.access.view, access.view)) continue;
-      found.try_emplace({access.view, other.access.view}, Overlap{access, own->access, other.access});
+      const bool isNew =
+          found.try_emplace({access.view, other.access.view}, Overlap{access, own->access, other.access}).second;
+      if (isNew && views.derivesFrom(access.view, other.access.view)) usage.notePiece(access.view, other.access.view);
     }
   }
 
@@ -201,7 +203,8 @@ private:
     const Write &last = *std::ranges::max_element(cell, {}, &Write::sequence);
     if (last.access.view == kNoView || !precedes(last, access)) return;
     // Clearing a pool and then carving it up does not make the pieces aliases of one another.
-    if (last.isConstantFill && views.derivesFrom(access.view, last.access.view)) return;
+    if (last.isConstantFill && views.derivesFrom(access.view, last.access.view))
+      return usage.noteFillRead(last.access.view);
     usage.noteAlias(access.view, last.access.view);
     if (mixesTypes(access.view, last.access.view))
       found.try_emplace({access.view, last.access.view}, Overlap{access, {}, last.access, false});

@@ -5,6 +5,7 @@
 #include "instructions/distributed.h"
 #include "instructions/memory_order.h"
 #include "instructions/table.h"
+#include "tilecheck/exec/mbarrier_counts.h"
 
 #include <fmt/format.h>
 
@@ -265,6 +266,11 @@ void CompletionSignal::complete(uint32_t bytes) const {
   barrier.addBytes(lane, -int64_t{bytes});
   if (barrier.isDue()) barrier.completePhase();
   warp.cluster->progressed = true;
+}
+
+MbarrierCounts countsOfMbarrier(const Cluster &cluster, uint32_t offset) {
+  const State &state = *reinterpret_cast<const State *>(cluster.shared() + offset);
+  return {uint32_t(state.expected - state.pending), state.bytes};
 }
 
 InstructionFamily mbarrierInstructions() {

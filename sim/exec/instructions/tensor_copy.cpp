@@ -59,9 +59,10 @@ private:
     if (address - kSharedWindow < kWindowBytes || address - kLocalWindow < kWindowBytes)
       transfer.refuse("uses a tensor map that is not in global or constant memory, nor a __grid_constant__ argument");
     transfer.readGlobal(address, std::as_writable_bytes(std::span(&map, 1)));
+    const unsigned coordinates = transfer.op.inputCount - Transfer::FirstOwnInput;
+    transfer.warp.cluster->memory.completeTensorMap(address, coordinates, map);
     if (const std::optional<std::string> problem = map.problem())
       transfer.refuse("uses a tensor map that is not valid: " + *problem);
-    const unsigned coordinates = transfer.op.inputCount - Transfer::FirstOwnInput;
     if (map.rank != coordinates)
       transfer.refuse(fmt::format("gives {} coordinates for a tensor map of rank {}", coordinates, map.rank));
     if (map.interleave != TensorMap::Interleave::None || map.steps[0] != 1)

@@ -15,7 +15,7 @@ __global__ void sameValueFromAll(const float *in, float *out) {
   __shared__ float scale;
   scale = in[blockIdx.x];
   __syncthreads();
-  out[threadIdx.x] = scale;
+  out[blockIdx.x * 64 + threadIdx.x] = scale;
 }
 
 __global__ void flatWalk(const float *in, float *out) {
@@ -40,7 +40,7 @@ __global__ void uniformBarriers(const int *in, int *out) {
   for (int trip = 0; trip < in[blockIdx.x]; ++trip) {
     line[threadIdx.x] = trip;
     __syncthreads();
-    out[threadIdx.x] += line[63 - threadIdx.x];
+    out[blockIdx.x * 64 + threadIdx.x] += line[63 - threadIdx.x];
     if (in[8] > 2) __syncthreads();
     __syncthreads();
   }
