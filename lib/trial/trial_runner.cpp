@@ -36,7 +36,7 @@ TrialRunner::TrialRunner(const frontend::MarkedKernel &marked, const std::string
     : marked(marked),
       chains(chains),
       blockBudget(blockBudget),
-      program(lower(marked, target, chains), memory, findArch(target)),
+      program(lower(marked, target, chains), memory, findArch(target), exec::Results::MayBeMadeUp),
       kernel(&program.kernel(marked.function == nullptr ? marked.ptxSymbol : program.kernelSymbols().front())),
       names(*kernel, {}, chains, ViewTable(marked.arrays, marked.views, *kernel, 0), marked.chains),
       nest(*kernel),

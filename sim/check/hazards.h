@@ -26,7 +26,7 @@ inline bool hasInstruction(const exec::Kernel &kernel, std::string_view prefix) 
   return std::ranges::any_of(kernel.info, [&](const exec::OpInfo &info) { return info.mnemonic.starts_with(prefix); });
 }
 
-/// Whether the kernel has a bulk copy or a `wgmma`.
+/// Whether the kernel has a bulk copy, a `wgmma` or a `tcgen05`.
 bool usesAsyncProxy(const exec::Kernel &kernel);
 
 /// What the wordings of all races have in common: the two sides, and what safety needs.

@@ -21,6 +21,8 @@ inline std::vector<MbarrierUse> mbarrierUsesOf(const exec::Kernel &kernel) {
       uses[site] = has(".init") ? Init : has(".inval") ? Inval : has(".arrive") ? Arrival : has("_wait") ? Wait : Bytes;
     else if (has(".mbarrier.arrive"))
       uses[site] = ArrivalOfCopies;
+    else if (mnemonic.starts_with("tcgen05.commit"))
+      uses[site] = Arrival;
   }
   return std::ranges::count(uses, Init) != 0 ? uses : std::vector<MbarrierUse>();
 }

@@ -32,6 +32,7 @@ tilecheck_library(exec
     instructions/half.cpp
     instructions/indivisible.cpp
     instructions/integer.cpp
+    instructions/launch_control.cpp
     instructions/load_store.cpp
     instructions/marker.cpp
     instructions/matrix_move.cpp
@@ -45,6 +46,7 @@ tilecheck_library(exec
     instructions/table.cpp
     instructions/subword.cpp
     instructions/tensor_copy.cpp
+    instructions/tensor_memory.cpp
     instructions/video.cpp
     instructions/warp.cpp
     instructions/wgmma.cpp

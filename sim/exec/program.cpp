@@ -32,8 +32,8 @@ void sizeOpenParameters(ptx::Module &module) {
 
 } // namespace
 
-Program::Program(ptx::Module module, GlobalMemory &memory, const Arch &arch)
-    : source(std::move(module)), memory(memory), target(arch) {
+Program::Program(ptx::Module module, GlobalMemory &memory, const Arch &arch, Results results)
+    : source(std::move(module)), memory(memory), target(arch), wantedResults(results) {
   sizeOpenParameters(source);
   std::vector<Definition> definitions;
   definitions.reserve(source.variables.size());

@@ -9,11 +9,14 @@
 
 namespace tilecheck::exec {
 
+/// Trials ask which accesses a kernel makes, so they can pass instructions whose results the simulator lacks.
+enum class Results : uint8_t { Exact, MayBeMadeUp };
+
 /// A PTX module loaded onto the simulated device. Thread-safe.
 class Program {
 public:
   /// Allocates and initialises the module's variables in `memory`, which must outlive the program. Throws Error.
-  Program(ptx::Module module, GlobalMemory &memory, const Arch &arch);
+  Program(ptx::Module module, GlobalMemory &memory, const Arch &arch, Results results = Results::Exact);
   Program(const Program &) = delete;
   Program &operator=(const Program &) = delete;
   ~Program();
@@ -30,6 +33,7 @@ public:
 
   const ptx::Module &module() const { return source; }
   const Arch &arch() const { return target; }
+  Results results() const { return wantedResults; }
 
 private:
   /// A variable, and where it is declared if that is inside a function.
@@ -46,6 +50,7 @@ private:
   ptx::Module source;
   GlobalMemory &memory;
   const Arch &target;
+  const Results wantedResults;
   std::map<std::string, Region, std::less<>> variables;
   std::map<const ptx::Variable *, Region> regions;
   std::vector<uint64_t> allocations;

@@ -46,7 +46,7 @@ ArgumentField fieldOf(const ptx::Variable &parameter, uint32_t index) {
 MarkedKernel mark(const std::string &text, const ParseRequest &request, const SourceKernel &source) {
   MarkedKernel kernel{.ptx = text, .ptxSymbol = source.symbol};
   exec::GlobalMemory memory;
-  exec::Program program(ptx::parse(text, request.file), memory, findArch(request.target));
+  exec::Program program(ptx::parse(text, request.file), memory, findArch(request.target), exec::Results::MayBeMadeUp);
   forEachInstruction(program.module(), [&](const ptx::Instruction &instruction) {
     kernel.chains.push_back(chainOf(instruction, program.module()));
     const bool loadsFloat = std::ranges::count(instruction.modifiers, "f32") != 0;

@@ -179,7 +179,8 @@ Hazard unfencedRelaxation(const Race &race) { return hazardOf(race, rules::Missi
 bool usesAsyncProxy(const exec::Kernel &kernel) {
   return std::ranges::any_of(kernel.accessSites, [&](uint32_t op) {
     const std::string &mnemonic = kernel.info[op].mnemonic;
-    return mnemonic.starts_with("wgmma") || mnemonic.find(".bulk") != std::string::npos;
+    return mnemonic.starts_with("wgmma") || mnemonic.starts_with("tcgen05") ||
+           mnemonic.find(".bulk") != std::string::npos;
   });
 }
 

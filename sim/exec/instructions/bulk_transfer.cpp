@@ -116,7 +116,8 @@ void Transfer::writeShared(const Pieces &pieces, std::span<const std::byte> from
       refuse(fmt::format("multicasts to block {}, which the cluster does not have", rank));
     Pieces remote = pieces;
     for (uint32_t &piece : remote) piece = addressInRank(piece, rank);
-    writePieces(*this, remote, from, addressInRank(input(Mbarrier), rank));
+    const uint32_t signalled = (rank & ~input(PairBit)) | (rankOfAddress(warp, input(Mbarrier)) & input(PairBit));
+    writePieces(*this, remote, from, addressInRank(input(Mbarrier), signalled));
   });
 }
 
@@ -176,6 +177,7 @@ void emitTransfer(Decoder &decoder, Handler handler, Route route, ptx::Space oth
   inputs.push_back(intoGlobal ? decoder.constant(0) : wholeAddress(decoder, decoder.operand(next), ptx::Space::Shared));
   inputs.push_back(route == Route::IntoShared && decoder.take("multicast::cluster") ? decoder.source<uint16_t>(next + 1)
                                                                                     : decoder.constant(0));
+  inputs.push_back(decoder.constant(decoder.takeOneOf({"cta_group::1", "cta_group::2"}).value_or(0)));
   inputs.insert(inputs.end(), ownInputs.begin(), ownInputs.end());
   takeCacheHints(decoder);
   DraftOp &draft = decoder.emitAccess(handler, Role::Effect, shared, kPieceBytes, {}, std::move(inputs));

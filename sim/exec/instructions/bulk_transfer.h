@@ -53,8 +53,9 @@ Operand wholeAddress(Decoder &decoder, const ptx::Operand &brackets, ptx::Space 
 
 /// One thread's transfer. Its op's inputs start with the Input values, and its `variant` is the Reduction.
 struct Transfer {
-  /// The shared address is the target, unless that is global. A mask of 0 means no multicast.
-  enum Input : uint8_t { SharedAddress, OtherAddress, Mbarrier, BlockMask, FirstOwnInput };
+  /// The shared address is the target, unless that is global. A mask of 0 means no multicast. PairBit is 1 if the
+  /// mbarrier may be in either block of the target's pair.
+  enum Input : uint8_t { SharedAddress, OtherAddress, Mbarrier, BlockMask, PairBit, FirstOwnInput };
 
   const Op &op;
   Warp &warp;

@@ -254,16 +254,28 @@ CompletionSignal::CompletionSignal(const Op &op, Warp &warp, unsigned lane, uint
   Mbarrier{op, warp, place}.requireValid(lane);
 }
 
-void CompletionSignal::requireBeside(uint32_t target) const {
+void CompletionSignal::requireBeside(uint32_t target, uint32_t freeBits) const {
   // An address in no block is the bounds check's to report.
   const uint32_t rank = rankOfAddress(warp, target);
-  if (rank < warp.cluster->allBlocks().size() && rank != place / warp.cluster->sharedStride())
+  if (rank < warp.cluster->allBlocks().size() && (rank | freeBits) != (place / warp.cluster->sharedStride() | freeBits))
     Mbarrier{op, warp, place}.refuse(lane, "is not in the block that gets the data");
 }
 
 void CompletionSignal::complete(uint32_t bytes) const {
   const Mbarrier barrier{op, warp, place};
   barrier.addBytes(lane, -int64_t{bytes});
+  if (barrier.isDue()) barrier.completePhase();
+  warp.cluster->progressed = true;
+}
+
+void arriveAfterHandedWork(const Op &op, Warp &warp, unsigned lane, uint32_t address) {
+  const Mbarrier barrier{op, warp, CompletionSignal(op, warp, lane, address).offset()};
+  MemoryRequest request(op, warp, AccessKind::Atomic, sizeof(State));
+  request.offsets.fill(address);
+  locateSharedAddresses(request, 1U << lane);
+  warp.cluster->observer.copiesHandedOver(warp, 1U << lane, barrier.offset);
+  barrier.arrive(lane, 1, false);
+  warp.cluster->observer.released(warp, 1U << lane, barrier.object());
   if (barrier.isDue()) barrier.completePhase();
   warp.cluster->progressed = true;
 }

@@ -1,6 +1,7 @@
 // `mma.sync` and `movmatrix`.
 #include "instructions/mma.h"
 
+#include "instructions/made_up.h"
 #include "instructions/small_floats.h"
 #include "instructions/table.h"
 #include "tilecheck/exec/cluster.h"
@@ -131,8 +132,21 @@ void decodeQuadPairs(Decoder &decoder, MatrixElement d, MatrixElement c) {
   gatherWarp(decoder, draft);
 }
 
+void decodeSparseProduct(Decoder &decoder) {
+  requireMadeUpResults(decoder, "sparse products");
+  ignoreAllBut(decoder);
+  std::vector<Operand> sums, inputs;
+  for (const ptx::Operand &part : decoder.parts(decoder.operand(0)))
+    sums.push_back(decoder.destination(part, typeOf<uint32_t>()));
+  for (size_t operand = 1; operand < decoder.operandCount(); ++operand)
+    for (const ptx::Operand &part : decoder.parts(decoder.operand(operand)))
+      inputs.push_back(
+          decoder.source(part, part.kind == ptx::Operand::Kind::Float ? typeOf<float>() : typeOf<uint32_t>()));
+  gatherWarp(decoder, decoder.emit(makeUpWords, std::move(sums), std::move(inputs)));
+}
+
 void decodeMma(Decoder &decoder) {
-  if (decoder.has("sp") || decoder.has("sp::ordered_metadata")) decoder.fail("sparse products are not supported");
+  if (decoder.has("sp") || decoder.has("sp::ordered_metadata")) return decodeSparseProduct(decoder);
   decoder.ignore({"sync", "aligned"});
   const MatrixShape shape = takeShape(decoder);
   const MatrixElement d = takeElement(decoder), a = takeElement(decoder), b = takeElement(decoder),

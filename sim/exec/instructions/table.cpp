@@ -7,32 +7,34 @@ namespace {
 
 std::multimap<std::string_view, InstructionEntry> makeTable() {
   const InstructionFamily families[] = {
-      asyncCopyInstructions(),   //
-      atomicInstructions(),      //
-      barrierInstructions(),     //
-      bitsInstructions(),        //
-      bulkCopyInstructions(),    //
-      compareInstructions(),     //
-      controlInstructions(),     //
-      convertInstructions(),     //
-      distributedInstructions(), //
-      fenceInstructions(),       //
-      floatingInstructions(),    //
-      halfInstructions(),        //
-      integerInstructions(),     //
-      loadStoreInstructions(),   //
-      markerInstructions(),      //
-      matrixMoveInstructions(),  //
-      mbarrierInstructions(),    //
-      mmaInstructions(),         //
-      moveInstructions(),        //
-      stackInstructions(),       //
-      subwordInstructions(),     //
-      tensorCopyInstructions(),  //
-      videoInstructions(),       //
-      warpInstructions(),        //
-      wgmmaInstructions(),       //
-      wmmaInstructions(),        //
+      tensorMemoryInstructions(),  // Before the plain `and`.
+      asyncCopyInstructions(),     //
+      atomicInstructions(),        //
+      barrierInstructions(),       //
+      bitsInstructions(),          //
+      bulkCopyInstructions(),      //
+      compareInstructions(),       //
+      controlInstructions(),       //
+      convertInstructions(),       //
+      distributedInstructions(),   //
+      fenceInstructions(),         //
+      floatingInstructions(),      //
+      halfInstructions(),          //
+      integerInstructions(),       //
+      launchControlInstructions(), //
+      loadStoreInstructions(),     //
+      markerInstructions(),        //
+      matrixMoveInstructions(),    //
+      mbarrierInstructions(),      //
+      mmaInstructions(),           //
+      moveInstructions(),          //
+      stackInstructions(),         //
+      subwordInstructions(),       //
+      tensorCopyInstructions(),    //
+      videoInstructions(),         //
+      warpInstructions(),          //
+      wgmmaInstructions(),         //
+      wmmaInstructions(),          //
   };
   std::multimap<std::string_view, InstructionEntry> table;
   for (const InstructionFamily family : families)

@@ -103,7 +103,7 @@ void loadBox(const Transfer &transfer) {
   });
   if (transfer.input(Transfer::BlockMask) == 0)
     CompletionSignal(transfer.op, transfer.warp, transfer.lane, transfer.input(Transfer::Mbarrier))
-        .requireBeside(transfer.sharedAddress());
+        .requireBeside(transfer.sharedAddress(), transfer.input(Transfer::PairBit));
   Pieces pieces;
   for (size_t at = 0; at < data.size(); at += kPieceBytes) pieces.push_back(box.pieceAt(at));
   transfer.writeShared(pieces, data);
