@@ -52,7 +52,11 @@ void GlobalSearch::tryLaunch(TrialLaunch launch) {
   for (const uint64_t rank : {uint64_t{1}, uint64_t{grid.x}, uint64_t{grid.x} * grid.y})
     if (rank < grid.volume()) ranks.insert(rank);
   launch.blocks.assign(ranks.begin(), ranks.end());
-  judgeFaultsOf(log.run(launch, {}));
+  const TrialRecord &first = log.run(launch, {});
+  judgeFaultsOf(first);
+  // Small numbers let few threads past a test of an index against loaded data, and give loops over rows few trips.
+  if ((first.outcome.branches & kLoaded) != 0 && log.runner.spent() < limit)
+    judgeFaultsOf(log.run(launch, {DataPattern::Indices}));
   if (!hasSignals || grid.volume() > kLargestWholeGrid || log.runner.spent() >= limit) return;
   // Counters and flags start at zero, and count every block.
   launch.blocks.resize(grid.volume());
@@ -112,7 +116,8 @@ std::optional<Standing> GlobalSearch::judgeRace(const TrialFault &fault, const T
   const bool isOneLine = log.runner.placeOf(fault.access.op).line == log.runner.placeOf(fault.other.op).line;
   // Strides that do not suit one another are not the kernel's fault, nor are the indices of a plain scatter.
   if ((address & kLoaded) != 0)
-    return fault.isDoubleWrite || cures.isCuredBySorting(fault, witness) ? std::nullopt : std::optional(Warning);
+    return fault.isDoubleWrite || (!isOneLine && cures.isCuredBySorting(fault, witness)) ? std::nullopt
+                                                                                         : std::optional(Warning);
   if (address != 0 && (isOneLine || fault.isDoubleWrite || storesCollide(witness))) return std::nullopt;
   if (const TrialRecord *cure = cures.findCure(fault, witness))
     return cure->trial.launch.values == launch.values && address == 0 ? std::optional(Warning) : std::nullopt;
@@ -121,7 +126,7 @@ std::optional<Standing> GlobalSearch::judgeRace(const TrialFault &fault, const T
   // Data may let only one thread through; and between blocks, sizes may be related in a way that was not tried.
   const bool isDoubtful = ((fault.taint() & kLoaded) != 0 && (isOneLine || fault.isDoubleWrite || cures.isSpent())) ||
                           (address != 0 && fault.mayBeBetweenBlocks);
-  return isDoubtful ? Warning : Error;
+  return isDoubtful || witness.settings.pattern == DataPattern::Indices ? Warning : Error;
 }
 
 } // namespace tilecheck::analysis

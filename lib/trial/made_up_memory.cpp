@@ -67,6 +67,7 @@ uint64_t MadeUpMemory::makeUp(uint64_t address, unsigned bytes, LoadKind kind) c
     case DataPattern::Sorted: return index / 2;
     case DataPattern::Distinct: return index ^ 1;
     case DataPattern::Extreme: return int64_t(random % 2'000'000) - 1'000'000;
+    case DataPattern::Indices: return random % 64;
     default: return random % 8;
     }
   };

@@ -20,6 +20,7 @@ enum class DataPattern {
   Sorted,   ///< Ascending slowly.
   Distinct, ///< Each element's index, with neighbours swapped.
   Extreme,  ///< Numbers of both signs up to a million.
+  Indices,  ///< Random integers below 64.
 };
 
 /// Global memory in which every address exists. A value is made up when it is first loaded, to suit the type that the

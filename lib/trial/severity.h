@@ -5,7 +5,7 @@
 namespace tilecheck::analysis {
 
 /// Data with no order or likeness in it, which is also what makes it poor evidence that no data would do.
-inline bool isOrdinary(DataPattern pattern) { return pattern <= DataPattern::Wide || pattern == DataPattern::Extreme; }
+inline bool isOrdinary(DataPattern pattern) { return pattern <= DataPattern::Wide || pattern >= DataPattern::Extreme; }
 
 /// What a fault of a trial is held to be. docs/lint.md has the rule.
 enum class Standing {

@@ -117,3 +117,26 @@ def test_correct_kernel_has_no_alarm(tilecheck, name):
 
 def test_kernel_for_one_thread_is_not_tried_with_many(tilecheck):
     tilecheck.check("lint", tilecheck.write("k.cu", "__global__ void step(int *count) { *count += 1; }")).assert_clean()
+
+
+@pytest.mark.parametrize(
+    ("update", "alarms"),
+    [
+        ("if (i + 8 < next) ++out[0];", ["warning"]),
+        ("out[next] = min(out[next], i);", ["warning"]),
+        ("if (i + 8 < next) atomicAdd(out, 1);", []),
+    ],
+)
+def test_an_update_for_each_edge_of_a_graph(tilecheck, update, alarms):
+    source = f"""__global__ void visit(const int *starts, const int *edges, int *out, int n) {{
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n) return;
+  for (int edge = starts[i]; edge < starts[i + 1]; ++edge) {{
+    const int next = edges[edge];
+    {update}
+  }}
+}}
+void launch(int *starts, int *edges, int *out, int n) {{ visit<<<(n + 63) / 64, 64>>>(starts, edges, out, n); }}
+"""
+    result = tilecheck.check("lint", tilecheck.write("visit.cu", source))
+    assert [(alarm["rule"], alarm["severity"]) for alarm in result.alarms] == [("global-race", one) for one in alarms]

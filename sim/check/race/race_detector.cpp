@@ -191,10 +191,12 @@ void RaceDetector::checkAgainstVisitors(const WarpAccess &access, unsigned lane,
       return;
     for (LaneMask lanes = visit.lanes; lanes != 0; lanes &= lanes - 1) {
       const uint32_t other = visit.warp * kWarpSize + firstLane(lanes);
-      if (visit.time == kInFlight || !ordering.precedes(other, visit.time & ~kSignalled, thread))
-        report(access, lane, granule,
-               {kernel.accessSites[visit.site], threadBehind(other), visit.kind, isAsyncSite[visit.site]}, other,
-               visit.time);
+      if (visit.time != kInFlight && ordering.precedes(other, visit.time & ~kSignalled, thread)) continue;
+      report(access, lane, granule,
+             {kernel.accessSites[visit.site], threadBehind(other), visit.kind, isAsyncSite[visit.site]}, other,
+             visit.time);
+      // Only loads are followed lane by lane.
+      if (visit.kind != AccessKind::Read) break;
     }
   });
 }
