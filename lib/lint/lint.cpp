@@ -11,6 +11,8 @@
 #include "verdict.h"
 #include "watchdog.h"
 
+#include <fmt/ranges.h>
+
 #include <fstream>
 
 namespace tilecheck::analysis {
@@ -60,6 +62,22 @@ void discountByteOrderMarks(Report &report) {
   }
 }
 
+/// A header offers more templates than one program uses, and nvcc builds no code for the rest. Where the files have no
+/// other kernel, those templates are what the user came to check.
+void dropUnusedTemplates(std::span<const frontend::ParseRequest> files, Report &report) {
+  std::set<std::string> given, unused;
+  for (const frontend::ParseRequest &request : files) given.insert(request.file);
+  const auto isUnused = [&](const KernelResult &kernel) {
+    return isUninstantiated(kernel) && !given.contains(kernel.place.file);
+  };
+  if (std::ranges::all_of(report.kernels, isUnused)) return;
+  for (const KernelResult &kernel : report.kernels)
+    if (isUnused(kernel)) unused.insert(kernel.name);
+  if (std::erase_if(report.kernels, isUnused) != 0)
+    report.addNotice(
+        fmt::format("not checked, as these files include but never instantiate them: {}", fmt::join(unused, ", ")));
+}
+
 } // namespace
 
 Report lintFile(const frontend::ParseRequest &request, const LintOptions &options) {
@@ -81,6 +99,7 @@ Report lint(std::span<const frontend::ParseRequest> given, const LintOptions &op
   for (Report &part : parts) report.append(std::move(part));
   discountByteOrderMarks(report);
   mergeVerdicts(report.kernels);
+  if (options.kernels.empty()) dropUnusedTemplates(files, report);
   if (report.errors.empty()) requireMatches(options.kernels, report);
   if (report.errors.empty() && report.kernels.empty()) report.addNotice("no kernel is defined in these files");
   return report;

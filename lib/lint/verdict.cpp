@@ -191,6 +191,10 @@ bool isAbsent(const KernelResult &kernel) {
          });
 }
 
+bool isUninstantiated(const KernelResult &kernel) {
+  return isAbsent(kernel) && kernel.reasons.front().starts_with(kAbsences[size_t(Absence::Uninstantiated)]);
+}
+
 KernelResult mergeInstances(std::vector<std::pair<std::string, KernelResult>> instances) {
   KernelResult whole = instances.front().second;
   std::erase_if(instances, [](const auto &instance) { return isAbsent(instance.second); });

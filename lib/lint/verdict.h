@@ -53,6 +53,7 @@ KernelResult decide(std::string name, Place place, const Evidence &evidence, std
 enum class Absence { Uninstantiated, NeverLaunched, CompiledOut };
 KernelResult absentResult(std::string name, Place place, Absence absence, std::string_view detail = {});
 bool isAbsent(const KernelResult &kernel);
+bool isUninstantiated(const KernelResult &kernel);
 
 /// One result for all the instantiations of a template in one file, each given with its full name.
 KernelResult mergeInstances(std::vector<std::pair<std::string, KernelResult>> instances);

@@ -138,3 +138,17 @@ def test_opt_in_by_another_file(tilecheck):
     write(tilecheck, files)
     assert errors(tilecheck.check("lint", "kernel.cu")) == ["launch-limit"]
     assert errors(tilecheck.check("lint", ".")) == []
+
+
+def test_a_template_of_a_header_that_nothing_uses_is_only_named(tilecheck):
+    tilecheck.write(
+        "fill.cuh", "template <class T> __global__ void fill(T *out) { __shared__ T one; *out = one = 1; }\n"
+    )
+    uses = tilecheck.write("uses.cu", '#include "fill.cuh"\n__global__ void own(int *out) { out[0] = 1; }\n')
+    result = tilecheck.check("lint", uses)
+    assert (result.status, [kernel["name"] for kernel in result.report["kernels"]]) == (0, ["own"])
+    assert any("fill" in notice for notice in result.report["notices"])
+
+    only = tilecheck.write("only.cu", '#include "fill.cuh"\n')
+    for arguments in ([only], [uses, "fill.cuh"], [uses, "--kernel", "fill"]):
+        assert tilecheck("lint", *arguments).status == 2

@@ -246,3 +246,18 @@ def test_template_of_a_known_library_is_listed_only_where_it_is_launched(tileche
     source = tilecheck.write("a.cu", "#include <cutlass/cutlass.h>\n" + LAUNCH.replace("mirror", "mirror<1>"))
     result = tilecheck.check("lint", source, "-Ilib/include")
     assert [(kernel["name"], kernel["verdict"]) for kernel in result.report["kernels"]] == [("mirror", "faulty")]
+
+
+def test_a_missing_typename_in_a_template_argument_loses_no_instantiation(tilecheck):
+    source = """template <class T, int N> __device__ T *carve(int *pool) { return reinterpret_cast<T *>(pool) + N; }
+struct Floats { using Element = float; };
+template <class C> __global__ void flip(float *out) {
+  __shared__ int pool[64];
+  auto *tile = carve<C::Element, 0>(pool);
+  tile[threadIdx.x] = out[threadIdx.x];
+  out[threadIdx.x] = tile[63 - threadIdx.x];
+}
+void launch(float *out) { flip<Floats><<<1, 64>>>(out); }
+"""
+    result = tilecheck.check("lint", tilecheck.write("flip.cu", source))
+    assert (result.status, [alarm["rule"] for alarm in result.alarms]) == (1, ["missing-barrier"])

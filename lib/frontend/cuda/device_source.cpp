@@ -307,9 +307,14 @@ private:
       const auto isInstance = [&](const FunctionDecl *other) {
         return other->getTemplateInstantiationPattern() == &function;
       };
-      if (llvm::any_of(kernels, isInstance)) return;
-      kernel.error = errorIn(function, {.hasInvalidCode = function.isInvalidDecl()});
       const FunctionTemplateDecl *pattern = function.getDescribedFunctionTemplate();
+      // Clang passes on no instantiation whose body it gave up on.
+      const bool hasLostInstance = pattern && llvm::any_of(pattern->specializations(), [&](FunctionDecl *one) {
+                                     return one->isInvalidDecl() && one->isUsed() && !kernels.contains(one);
+                                   });
+      if (!hasLostInstance && llvm::any_of(kernels, isInstance)) return;
+      kernel.error = errorIn(function, {.hasInvalidCode = function.isInvalidDecl()});
+      if (hasLostInstance && kernel.error.empty()) kernel.error = "Clang refuses one of its instantiations";
       kernel.hasDefaults = pattern && pattern->getTemplateParameters()->getMinRequiredArguments() == 0;
     } else {
       describeInstance(function, kernel, finder);

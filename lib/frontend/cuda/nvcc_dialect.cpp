@@ -163,14 +163,15 @@ private:
         return replace(tokens[at].offset, 0, "template ");
   }
 
-  /// Clang makes up for a missing `typename` in a declaration, but drops a function that has `T::Type(x)` or
-  /// `sizeof(T::Type)`.
+  /// Clang makes up for a missing `typename` in a declaration, but drops a function that has `T::Type(x)`,
+  /// `sizeof(T::Type)` or `f<T::Type>()`.
   void addTypenameKeyword(size_t at) {
     size_t end = at;
     while (end + 1 < tokens.size() && llvm::is_contained({tok::raw_identifier, tok::coloncolon}, tokens[end].kind))
       ++end;
-    if (end >= at + 3 && llvm::is_contained({tok::l_paren, tok::r_paren}, tokens[end].kind) &&
-        tokens[end - 2].kind == tok::coloncolon)
+    if (end >= at + 3 && tokens[end - 2].kind == tok::coloncolon &&
+        llvm::is_contained({tok::l_paren, tok::r_paren, tok::l_brace, tok::comma, tok::greater, tok::greatergreater},
+                           tokens[end].kind))
       replace(tokens[at].offset, 0, "typename ");
   }
 

@@ -71,7 +71,7 @@ void addHostCode(Compiler &compiler, Parsed &device) {
     device.unit.kernels.push_back({.name = kernel.name,
                                    .fullName = kernel.name,
                                    .place = kernel.place,
-                                   .compiledOut = "it is compiled out for " + compiler.architecture});
+                                   .compiledOut = "the target is " + compiler.architecture});
   }
 }
 

@@ -62,7 +62,7 @@ void markCompiledOut(Compiler &compiler, const Omissions &omissions, Translation
       if (std::ranges::all_of(ranges, [&](const ByteRange &one) { return text->second.tokensIn(one).empty(); }))
         continue;
       unit.kernels[index].compiledOut =
-          fmt::format("it is compiled out for {}; check it with --arch {}", compiler.architecture, other);
+          fmt::format("the target is {}; check it with --arch {}", compiler.architecture, other);
       break;
     }
 }
