@@ -53,6 +53,13 @@ def test_pytorchs_operators_match_the_cpu_and_are_listed_as_unchecked(tilecheck)
     assert re.search(r"PyTorch's .*\bmm, .* ran on the host, unchecked", notices)
 
 
+def test_a_kernel_that_pytorch_compiles_for_itself_runs_a_second_time(tilecheck):
+    script = "import torch; assert torch.tensor([3.0]).cuda().exp2().item() == 8"
+    environment = ENVIRONMENT | {"TILECHECK_TORCH_OPERATORS": "simulated", "XDG_CACHE_HOME": str(tilecheck.folder)}
+    for _ in range(2):
+        tilecheck.check("run", "--arch", "sm_120", "--", "python", "-c", script, **environment).assert_clean()
+
+
 def test_triton_runs_each_configuration_once_and_serves_torch_compile(tilecheck):
     launches = run_program(tilecheck, "triton_kernels.py")["launches"]
     assert sum(launch["count"] for launch in launches if launch["kernel"] == "product") == 3

@@ -1,6 +1,7 @@
 """Numba scripts under `run` and `lint`, and the Python package on its own."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -118,6 +119,34 @@ def test_the_pytest_plugin_fails_the_faulty_test_alone(tilecheck):
     status, output = python(tilecheck, "-m", "pytest", "-p", "tilecheck.pytest_plugin", "--tilecheck")
     assert status == 1 and "1 failed, 1 passed" in output
     assert "FAILED test_kernels.py::test_bad" in output and "[missing-barrier]" in output
+
+
+def test_the_pytest_plugin_judges_as_the_report_does(tilecheck):
+    racy = FAULTS["no barrier"][0]
+    tilecheck.write("loud.py", racy)
+    tilecheck.write("silenced.py", f"# NOLINTBEGIN(missing-barrier)\n{racy}# NOLINTEND(missing-barrier)\n")
+    tilecheck.write("excluded.py", racy)
+    tilecheck.write("lowered.py", ALIASED)
+    names = ["loud", "silenced", "excluded", "lowered"]
+    tests = [f"def test_{name}(): runpy.run_path('{name}.py', run_name='__main__')\n" for name in names]
+    tilecheck.write("test_kernels.py", "import runpy\n" + "".join(tests))
+    tilecheck.write(".tilecheck.toml", 'exclude = ["excluded.py"]\nrules.view-overlap = "warning"\n')
+    plugin = ["-m", "pytest", "--tilecheck"]
+
+    def failed(output):
+        return re.findall(r"FAILED test_kernels.py::test_(\w+)", output)
+
+    def run(*options):
+        return tilecheck("run", *options, "--", "python", *plugin, **PYTHON)
+
+    assert failed(python(tilecheck, *plugin, "-p", "tilecheck.pytest_plugin")[1]) == ["loud"]
+    assert failed(run("--no-config").stdout) == ["loud", "excluded", "lowered"]
+    assert failed(run("--fail-on", "warning", "--write-baseline", "known.json").stdout) == ["loud", "lowered"]
+    accepted = run("--baseline", "known.json")
+    assert accepted.status == 0 and "4 passed" in accepted.stdout, accepted.stdout + accepted.stderr
+    tilecheck.write(".tilecheck.toml", "exclud = []\n")
+    status, output = python(tilecheck, *plugin, "-p", "tilecheck.pytest_plugin")
+    assert status != 0 and "did you mean 'exclude'?" in output
 
 
 def test_the_notebooks_switch_prints_each_finding_once(tilecheck):

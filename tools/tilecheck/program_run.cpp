@@ -3,6 +3,7 @@
 #include "orphans.h"
 #include "python_scripts.h"
 #include "tilecheck/core/error.h"
+#include "tilecheck/project/shared_policy.h"
 #include "tilecheck/runtime/session.h"
 #include "tilecheck/toolchain/nvcc.h"
 
@@ -122,6 +123,7 @@ int runProgram(const CheckingCommand &command, const SimulationOptions &options,
   if (!options.sources.empty()) process.arguments.push_back(build(command, options, whole, session.folder() / "bin"));
   process.arguments.insert(process.arguments.end(), rest.begin(), rest.end());
   session.attach(process);
+  project::sharePolicy(command.project(), session.folder(), process);
   attachToPython(process);
   adoptOrphans();
   const toolchain::Ending ending = toolchain::runAttached(process);

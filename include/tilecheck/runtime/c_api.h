@@ -64,9 +64,12 @@ const char *tilecheckFindingsText(const TilecheckModule *module);
    `locate` is called before each launch, and gives the file and line that are running, or null. `notify` is called
    when there is a new finding or error to take. Either may be null. */
 void tilecheckAttach(const char *(*locate)(uint64_t *line), void (*notify)(void));
-/* Gives what has been reported since the last call, as tilecheckReportJson and tilecheckFindingsText would. Both are
-   valid until this thread's next call. */
+/* Gives what has been reported since the last call, as tilecheckReportJson and tilecheckFindingsText would, but as the
+   project file, NOLINT comments and the options of `tilecheck run` leave it. Both are valid until this thread's next
+   call. */
 void tilecheckTakeReport(const char **json, const char **findingsText);
+/* The least severity that fails, by that file and those options: "error", "warning" or "note". */
+const char *tilecheckFailingSeverity(void);
 /* Findings inside this folder's files will stand at the line that called them. */
 void tilecheckAddLibraryFolder(const char *folder);
 /* Lists an operation as one that ran on the host, unchecked. */

@@ -23,6 +23,8 @@ ADAPTERS = {"torch": "torch_hooks", "triton": "triton_hooks", "cupy": "cupy_hook
 SWITCHES = {
     # Its cache hands out parts of larger buffers, which would hide overruns.
     "PYTORCH_NO_CUDA_MEMORY_CACHING": "1",
+    # It holds machine code, whose PTX only the process that compiled it has seen.
+    "USE_PYTORCH_KERNEL_CACHE": "0",
     "TORCHINDUCTOR_COMPILE_THREADS": "1",
     # Leaves timing to Triton, whose adapter does not repeat launches.
     "TORCHINDUCTOR_USE_EXPERIMENTAL_BENCHMARKER": "0",
@@ -74,6 +76,11 @@ def _locate(line: Any) -> int | None:
     return None
 
 
+def _is_under_tool() -> bool:
+    """The tool prints its own report."""
+    return "TILECHECK_SESSION" in os.environ or "TILECHECK_DESCRIPTIONS" in os.environ
+
+
 def _deliver() -> None:
     stored, text = ctypes.c_char_p(), ctypes.c_char_p()
     library().tilecheckTakeReport(ctypes.byref(stored), ctypes.byref(text))
@@ -83,14 +90,18 @@ def _deliver() -> None:
     report.text += "".join(f"tilecheck: error: {message}\n" for message in report.errors)
     if _collectors:
         _collectors[-1].add(report)
-    # The tool prints its own report.
-    elif not {"TILECHECK_SESSION", "TILECHECK_DESCRIPTIONS"} & set(os.environ):
+    elif not _is_under_tool():
         report.launches = []
         if _printed.add(report):
             sys.stderr.write(report.text)
 
 
-_callbacks = LOCATE(_locate), NOTIFY(_deliver)
+def _notify() -> None:
+    if _collectors or not _is_under_tool():
+        _deliver()
+
+
+_callbacks = LOCATE(_locate), NOTIFY(_notify)
 
 
 def _adapt(adapter: str, module: ModuleType) -> None:

@@ -65,4 +65,5 @@ def library() -> ctypes.CDLL:
     api.tilecheckLaunch.argtypes = [c_void_p, POINTER(Launch)]
     for function in [api.tilecheckReportJson, api.tilecheckFindingsText]:
         function.argtypes, function.restype = [c_void_p], c_char_p
+    api.tilecheckFailingSeverity.restype = c_char_p
     return api

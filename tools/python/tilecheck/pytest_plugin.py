@@ -5,6 +5,7 @@ from collections.abc import Generator
 import pytest
 
 from .device import collect, enable, is_too_late_for_torch
+from .library import library
 from .reports import Report
 
 
@@ -12,7 +13,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("tilecheck")
     group.addoption("--tilecheck", action="store_true", help="run CUDA kernels on the CPU, and check them")
     levels = ["error", "warning", "note"]
-    group.addoption("--tilecheck-fail-on", choices=levels, default="error", help="the least severity that fails a test")
+    group.addoption("--tilecheck-fail-on", choices=levels, help="the least severity that fails a test")
 
 
 def start() -> None:
@@ -33,7 +34,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def describe_faults(report: Report, config: pytest.Config) -> str:
-    faults = report.at_least(config.getoption("tilecheck_fail_on"))
+    faults = report.at_least(config.getoption("tilecheck_fail_on") or library().tilecheckFailingSeverity().decode())
     lines = [f"{one['file']}:{one['line']}: {one['message']} [{one['rule']}]" for one in faults]
     return "\n".join(lines + report.errors)
 
