@@ -16,21 +16,27 @@ public:
   Follower(DroppedLoads &owner, const Ordering &ordering) : owner(owner), ordering(ordering) {}
 
   void clusterStarted(exec::Cluster &cluster) override {
+    rank = cluster.rank();
     loads.clear();
     unmet.clear();
     if (const auto found = owner.loadsOfCluster.find(cluster.rank()); found != owner.loadsOfCluster.end())
       std::ranges::copy_if(found->second, std::back_inserter(loads),
-                           [&](const Load &load) { return (load.mark & owner.used) == 0; });
+                           [&](const Load &load) { return (load.mark & owner.used & owner.unordered) == 0; });
     if (loads.empty()) return;
     unmet.assign(loads.size(), true);
+    unjudged = unmet;
     cluster.startTracing();
     registers.assign(cluster.allWarps().size() * owner.kernel.registerSlots, {});
+    loaders.assign(registers.size(), {});
     loaded.clear();
   }
 
-  /// A load that did not come again was not followed.
+  /// A load that did not come again was not followed, and one whose race did not is not known to be ordered.
   void clusterFinished(const exec::Cluster &) override {
-    for (size_t at = 0; at < loads.size(); ++at) use(unmet[at] ? loads[at].mark : 0);
+    for (size_t at = 0; at < loads.size(); ++at) {
+      if (unmet[at]) use(loads[at].mark);
+      if (unjudged[at]) owner.unordered |= loads[at].mark;
+    }
   }
 
   void sharedAccess(const exec::WarpAccess &access) override { meet(access, 0); }
@@ -40,6 +46,7 @@ public:
 
   void reached(const Op &op, const Warp &warp, LaneMask present, LaneMask enabled) override {
     if (loads.empty()) return;
+    running = {&warp, enabled, &op};
     use(across(marksOf(op.guard, warp), present));
     const bool hasEffect = op.outputCount == 0 || op.role == Role::Effect || op.flow == exec::Flow::Barrier;
     const bool isAccess = op.role == Role::Load || op.role == Role::Atomic || op.role == Role::Exchange;
@@ -50,6 +57,7 @@ public:
     if (hasEffect || isAccess) use(across(result, enabled));
     if (op.role == Role::Combine) result.fill(across(result, enabled));
     forEachLane(enabled, [&](unsigned lane) { drop(op, warp, lane, result[lane]); });
+    passLoaders(op, warp, enabled);
     set(op, warp, enabled, result);
   }
 
@@ -60,10 +68,26 @@ public:
       forEachLane(lanes, [&](unsigned lane) {
         result[lane] = marksOf(op.input(), warp)[warp.shuffleSources[lane]] | marksOf(op.input(1), warp)[lane];
       });
+      passLoaders(op, warp, lanes);
       set(op, warp, lanes, result);
     }
+    if (!loaded.empty()) replaceLoaders(op, warp);
     for (const auto &[output, lane, marks] : std::exchange(loaded, {}))
       registers[indexOf(op.output(output), warp)][lane] |= marks;
+  }
+
+  /// Called during the later access of each race.
+  void judgeOrder(const RacingLoad &load) {
+    const auto suspect = owner.suspects.find(load.hazard);
+    if (suspect == owner.suspects.end()) return;
+    const Marks mark = suspect->second.mark;
+    const Load wanted{load.op, load.thread, load.time, load.byte, mark};
+    const auto found = std::ranges::lower_bound(loads, wanted);
+    const bool isFollowed = found != loads.end() && *found == wanted;
+    if (load.clusterRank != rank || (isFollowed && !storesValueOf(load.thread, mark)))
+      owner.unordered |= mark;
+    else if (isFollowed)
+      unjudged[found - loads.begin()] = false;
   }
 
 private:
@@ -90,6 +114,47 @@ private:
   }
   void use(Marks marks) {
     if (marks != 0) owner.used |= marks;
+  }
+
+  /// Whether the running op is a store, and each of its lanes waits for what the thread loaded.
+  bool storesValueOf(uint32_t thread, Marks mark) const {
+    const Warp &warp = *running.warp;
+    bool waits = running.op->role == Role::Store && warp.index == thread / kWarpSize;
+    forEachLane(running.lanes, [&](unsigned lane) {
+      waits = waits && std::ranges::any_of(running.op->inputs(), [&](const Operand &input) {
+                return (marksOf(input, warp)[lane] & mark) != 0 &&
+                       hasLane(loadersOf(input, warp, lane), thread % kWarpSize);
+              });
+    });
+    return waits;
+  }
+  LaneMask loadersOf(const Operand &operand, const Warp &warp, unsigned lane) const {
+    return operand.isRegister() ? loaders[indexOf(operand, warp)][lane] : 0;
+  }
+  void passLoaders(const Op &op, const Warp &warp, LaneMask lanes) {
+    Lanes<LaneMask> result{};
+    forEachLane(lanes, [&](unsigned lane) {
+      if (op.role == Role::Shuffle)
+        result[lane] = loadersOf(op.input(), warp, warp.shuffleSources[lane]);
+      else if (op.role == Role::Select)
+        result[lane] = loadersOf(op.input(warp.read<bool>(op.input(2), lane) ? 0 : 1), warp, lane);
+      else
+        for (const Operand &input : op.inputs()) result[lane] |= loadersOf(input, warp, lane);
+    });
+    for (const Operand &output : op.outputs())
+      forEachLane(lanes, [&](unsigned lane) { loaders[indexOf(output, warp)][lane] = result[lane]; });
+  }
+  /// What a lane loaded on an earlier trip does not wait for the load that it has just made.
+  void replaceLoaders(const Op &op, const Warp &warp) {
+    Marks marks = 0;
+    LaneMask lanes = 0;
+    for (const Landing &landing : loaded) marks |= landing.marks, lanes |= 1U << landing.lane;
+    const size_t slots = owner.kernel.registerSlots;
+    for (size_t slot = warp.index * slots; slot < (warp.index + 1) * slots; ++slot)
+      for (unsigned lane = 0; lane < kWarpSize; ++lane)
+        if ((registers[slot][lane] & marks) != 0) loaders[slot][lane] &= ~lanes;
+    for (const Landing &landing : loaded)
+      loaders[indexOf(op.output(landing.output), warp)][landing.lane] |= 1U << landing.lane;
   }
 
   /// For the ops whose result may not depend on all their inputs.
@@ -133,8 +198,12 @@ private:
   const Ordering &ordering;
   /// Those of the running cluster, in order.
   std::vector<Load> loads;
-  std::vector<bool> unmet;
+  std::vector<bool> unmet, unjudged;
   std::vector<Lanes<Marks>> registers;
+  /// For each of those values, the lanes whose latest racing loads it is computed from.
+  std::vector<Lanes<LaneMask>> loaders;
+  uint64_t rank = 0;
+  exec::WarpLanes running;
   /// What the op that runs has read.
   std::vector<Landing> loaded;
 };
@@ -152,14 +221,15 @@ void DroppedLoads::add(const RacingLoad &load) {
 bool DroppedLoads::isWorthFollowing() const { return !suspects.empty(); }
 
 void DroppedLoads::follow(Checkers &checkers) {
-  checkers.add(std::make_unique<Follower>(*this, checkers.ordering),
-               {.accesses = true, .globalAccesses = true, .ops = true});
+  auto follower = std::make_unique<Follower>(*this, checkers.ordering);
+  checkers.racingLoadFound = [judge = follower.get()](const RacingLoad &load) { judge->judgeOrder(load); };
+  checkers.add(std::move(follower), {.accesses = true, .globalAccesses = true, .ops = true});
 }
 
 std::set<Hazard::Key> DroppedLoads::harmlessHazards() const {
   std::set<Hazard::Key> harmless;
   for (const auto &[hazard, suspect] : suspects)
-    if ((suspect.mark & used) == 0) harmless.insert(hazard);
+    if ((suspect.mark & used & unordered) == 0) harmless.insert(hazard);
   return harmless;
 }
 

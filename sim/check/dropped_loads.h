@@ -9,7 +9,8 @@ namespace tilecheck::check {
 
 /// Finds the races in which no racing load's value is used. nvcc moves a load above the test that guards it, and a
 /// pipeline's last prefetch is never looked at. One run of a launch gathers the racing loads, and one more that goes
-/// the same way follows their values. Thread-safe.
+/// the same way follows their values. That also finds the stores that cannot overtake a load, as they are computed from
+/// its value through a shuffle. Thread-safe.
 class DroppedLoads {
 public:
   explicit DroppedLoads(const exec::Kernel &kernel) : kernel(kernel) {}
@@ -43,7 +44,8 @@ private:
   std::mutex mutex;
   std::map<Hazard::Key, Suspect> suspects;
   std::map<uint64_t, std::set<Load>> loadsOfCluster;
-  std::atomic<Marks> used = 0;
+  /// A hazard is harmless unless it is in both.
+  std::atomic<Marks> used = 0, unordered = 0;
 };
 
 } // namespace tilecheck::check
