@@ -113,6 +113,8 @@ Session::Session(Settings settings, const Path &libraryFolder)
   }
   // The stand-ins look for it beside their own names.
   create_symlink(libraryFolder / "libtilecheck.so", folder() / "libtilecheck.so");
+  // And it looks there for the libraries that were installed with it.
+  create_directory_symlink(libraryFolder, folder() / "installed");
   create_symlink(libraryFolder / "libcuda.so.1", folder() / "libcuda.so");
 }
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from conftest import ROOT
+from conftest import BUILD, ROOT
 from test_runtime import RACE, launch_counts, notices, nvcc
 
 ARCHITECTURES = """#include <stdio.h>
@@ -72,6 +72,20 @@ add_test(NAME race COMMAND race)
         subprocess.run(command, cwd=tilecheck.folder, check=True, capture_output=True)
     result = tilecheck.check("run", "--", shutil.which("ctest"), "--test-dir", "build")
     assert (result.status, rules(result), launch_counts(result)) == (1, ["missing-barrier"], {"swap": 1})
+
+
+def test_an_installed_tool_gives_programs_the_libraries_beside_it(tilecheck):
+    """As a conda package must, away from the toolchain that built it."""
+    prefix = tilecheck.folder / "installed"
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", prefix], check=True, capture_output=True)
+
+    def loaded_highway():
+        command = [prefix / "bin" / "tilecheck", "run", "--", "cat", "/proc/self/maps"]
+        maps = subprocess.run(command, env=tilecheck.environment, capture_output=True, text=True).stdout
+        return next(line[line.index("/") :] for line in maps.splitlines() if "libhwy" in line)
+
+    beside = shutil.copy(loaded_highway(), prefix / "lib" / "libhwy.so.1")
+    assert loaded_highway() == str(beside)
 
 
 def test_ptx_is_chosen_as_a_driver_chooses_it(tilecheck):

@@ -2,7 +2,8 @@
 # the names of NVIDIA's libraries, jump into it through its tables of entry points.
 enable_language(ASM)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tilecheck)
-set(CMAKE_INSTALL_RPATH "$ORIGIN;$ORIGIN/..")
+# Under `run`, $ORIGIN is the session's folder, which has links to these libraries and one to their folder.
+set(CMAKE_INSTALL_RPATH "$ORIGIN;$ORIGIN/installed/..;$ORIGIN/..")
 include(function_names.cmake)
 include(entry_points.cmake)
 
