@@ -27,7 +27,7 @@ public:
     unjudged = unmet;
     cluster.startTracing();
     registers.assign(cluster.allWarps().size() * owner.kernel.registerSlots, {});
-    loaders.assign(registers.size(), {});
+    awaited.assign(registers.size(), {});
     loaded.clear();
   }
 
@@ -47,6 +47,7 @@ public:
   void reached(const Op &op, const Warp &warp, LaneMask present, LaneMask enabled) override {
     if (loads.empty()) return;
     running = {&warp, enabled, &op};
+    passAwaited(op, warp, enabled);
     use(across(marksOf(op.guard, warp), present));
     const bool hasEffect = op.outputCount == 0 || op.role == Role::Effect || op.flow == exec::Flow::Barrier;
     const bool isAccess = op.role == Role::Load || op.role == Role::Atomic || op.role == Role::Exchange;
@@ -57,7 +58,6 @@ public:
     if (hasEffect || isAccess) use(across(result, enabled));
     if (op.role == Role::Combine) result.fill(across(result, enabled));
     forEachLane(enabled, [&](unsigned lane) { drop(op, warp, lane, result[lane]); });
-    passLoaders(op, warp, enabled);
     set(op, warp, enabled, result);
   }
 
@@ -68,10 +68,9 @@ public:
       forEachLane(lanes, [&](unsigned lane) {
         result[lane] = marksOf(op.input(), warp)[warp.shuffleSources[lane]] | marksOf(op.input(1), warp)[lane];
       });
-      passLoaders(op, warp, lanes);
       set(op, warp, lanes, result);
     }
-    if (!loaded.empty()) replaceLoaders(op, warp);
+    if (!loaded.empty()) awaitLoaded(op, warp);
     for (const auto &[output, lane, marks] : std::exchange(loaded, {}))
       registers[indexOf(op.output(output), warp)][lane] |= marks;
   }
@@ -84,13 +83,23 @@ public:
     const Load wanted{load.op, load.thread, load.time, load.byte, mark};
     const auto found = std::ranges::lower_bound(loads, wanted);
     const bool isFollowed = found != loads.end() && *found == wanted;
-    if (load.clusterRank != rank || (isFollowed && !storesValueOf(load.thread, mark)))
+    if (load.clusterRank != rank || (isFollowed && !storeAwaits(load.thread, mark)))
       owner.unordered |= mark;
     else if (isFollowed)
       unjudged[found - loads.begin()] = false;
   }
 
 private:
+  /// The racing loads that must have their values before a register has its own: the latest of these lanes.
+  struct Awaited {
+    Marks marks = 0;
+    LaneMask lanes = 0;
+
+    void add(const Awaited &more) {
+      marks |= more.marks;
+      lanes |= more.lanes;
+    }
+  };
   struct Landing {
     unsigned output = 0, lane = 0;
     Marks marks = 0;
@@ -117,44 +126,42 @@ private:
   }
 
   /// Whether the running op is a store, and each of its lanes waits for what the thread loaded.
-  bool storesValueOf(uint32_t thread, Marks mark) const {
-    const Warp &warp = *running.warp;
-    bool waits = running.op->role == Role::Store && warp.index == thread / kWarpSize;
+  bool storeAwaits(uint32_t thread, Marks mark) const {
+    bool waits = running.op->role == Role::Store && running.warp->index == thread / kWarpSize;
     forEachLane(running.lanes, [&](unsigned lane) {
-      waits = waits && std::ranges::any_of(running.op->inputs(), [&](const Operand &input) {
-                return (marksOf(input, warp)[lane] & mark) != 0 &&
-                       hasLane(loadersOf(input, warp, lane), thread % kWarpSize);
-              });
+      const Awaited loads = awaitedBy(*running.op, *running.warp, lane);
+      waits = waits && (loads.marks & mark) != 0 && hasLane(loads.lanes, thread % kWarpSize);
     });
     return waits;
   }
-  LaneMask loadersOf(const Operand &operand, const Warp &warp, unsigned lane) const {
-    return operand.isRegister() ? loaders[indexOf(operand, warp)][lane] : 0;
+  Awaited awaitedBy(const Op &op, const Warp &warp, unsigned lane) const {
+    Awaited all;
+    for (const Operand &input : op.inputs())
+      if (input.isRegister()) all.add(awaited[indexOf(input, warp)][lane]);
+    return all;
   }
-  void passLoaders(const Op &op, const Warp &warp, LaneMask lanes) {
-    Lanes<LaneMask> result{};
+  /// A shuffle or a vote waits for the operands of all its members, whichever of them a lane gets.
+  void passAwaited(const Op &op, const Warp &warp, LaneMask lanes) {
+    Lanes<Awaited> own;
+    forEachLane(lanes, [&](unsigned lane) { own[lane] = awaitedBy(op, warp, lane); });
     forEachLane(lanes, [&](unsigned lane) {
-      if (op.role == Role::Shuffle)
-        result[lane] = loadersOf(op.input(), warp, warp.shuffleSources[lane]);
-      else if (op.role == Role::Select)
-        result[lane] = loadersOf(op.input(warp.read<bool>(op.input(2), lane) ? 0 : 1), warp, lane);
-      else
-        for (const Operand &input : op.inputs()) result[lane] |= loadersOf(input, warp, lane);
+      Awaited result = own[lane];
+      if (op.flow == exec::Flow::Converge)
+        forEachLane(lanes & warp.read<LaneMask>(op.inputs().back(), lane),
+                    [&](unsigned member) { result.add(own[member]); });
+      for (const Operand &output : op.outputs()) awaited[indexOf(output, warp)][lane] = result;
     });
-    for (const Operand &output : op.outputs())
-      forEachLane(lanes, [&](unsigned lane) { loaders[indexOf(output, warp)][lane] = result[lane]; });
   }
   /// What a lane loaded on an earlier trip does not wait for the load that it has just made.
-  void replaceLoaders(const Op &op, const Warp &warp) {
-    Marks marks = 0;
-    LaneMask lanes = 0;
-    for (const Landing &landing : loaded) marks |= landing.marks, lanes |= 1U << landing.lane;
+  void awaitLoaded(const Op &op, const Warp &warp) {
+    Awaited fresh;
+    for (const Landing &landing : loaded) fresh.add({landing.marks, 1U << landing.lane});
     const size_t slots = owner.kernel.registerSlots;
-    for (size_t slot = warp.index * slots; slot < (warp.index + 1) * slots; ++slot)
-      for (unsigned lane = 0; lane < kWarpSize; ++lane)
-        if ((registers[slot][lane] & marks) != 0) loaders[slot][lane] &= ~lanes;
-    for (const Landing &landing : loaded)
-      loaders[indexOf(op.output(landing.output), warp)][landing.lane] |= 1U << landing.lane;
+    for (Lanes<Awaited> &slot : std::span(awaited).subspan(warp.index * slots, slots))
+      for (Awaited &older : slot)
+        if ((older.marks & fresh.marks) != 0) older.lanes &= ~fresh.lanes;
+    for (const auto &[output, lane, marks] : loaded)
+      awaited[indexOf(op.output(output), warp)][lane].add({marks, 1U << lane});
   }
 
   /// For the ops whose result may not depend on all their inputs.
@@ -200,8 +207,7 @@ private:
   std::vector<Load> loads;
   std::vector<bool> unmet, unjudged;
   std::vector<Lanes<Marks>> registers;
-  /// For each of those values, the lanes whose latest racing loads it is computed from.
-  std::vector<Lanes<LaneMask>> loaders;
+  std::vector<Lanes<Awaited>> awaited;
   uint64_t rank = 0;
   exec::WarpLanes running;
   /// What the op that runs has read.

@@ -10,7 +10,7 @@ namespace tilecheck::check {
 /// Finds the races in which no racing load's value is used. nvcc moves a load above the test that guards it, and a
 /// pipeline's last prefetch is never looked at. One run of a launch gathers the racing loads, and one more that goes
 /// the same way follows their values. That also finds the stores that cannot overtake a load, as they are computed from
-/// its value through a shuffle. Thread-safe.
+/// a shuffle that was given its value. Thread-safe.
 class DroppedLoads {
 public:
   explicit DroppedLoads(const exec::Kernel &kernel) : kernel(kernel) {}
