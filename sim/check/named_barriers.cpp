@@ -21,6 +21,38 @@ Hazard::Wording clashAt(uint64_t barrier, uint32_t early, uint32_t displaced) {
   };
 }
 
+Hazard::Wording mixedCountsAt(uint32_t barrier, uint32_t count, uint32_t otherCount) {
+  return [=](Fault &fault, const Hazard &, const Names &names) {
+    fault.finding.message = fmt::format("{} waits at barrier {} for {} threads, while {} waits there for {}",
+                                        names.describeThreadOfBlock(fault.access), barrier, count,
+                                        names.describeThread(fault.other), otherCount);
+    if (fault.other.op != fault.access.op)
+      names.addNote(fault, fault.other.op, names.describeThread(fault.other) + " waits here");
+    fault.finding.help = "give each group of warps its own barrier id; __syncthreads() has 0";
+    fault.cause = fmt::format("barrier {}", barrier);
+    fault.need = "all warps give one count to the barrier on " + names.lineOf(fault.access.op);
+  };
+}
+
+uint32_t inputOf(const exec::WarpLanes &waiter, unsigned index) {
+  return waiter.warp->read<uint32_t>(waiter.op->input(index), firstLane(waiter.lanes));
+}
+
+uint32_t threadCountOf(const exec::WarpLanes &waiter) {
+  const uint32_t count = inputOf(waiter, 1);
+  return count != 0 ? count : waiter.warp->block->warps.size() * kWarpSize;
+}
+
+ThreadOp threadOpOf(const exec::WarpLanes &waiter) {
+  return check::threadOpOf(*waiter.op, *waiter.warp, firstLane(waiter.lanes));
+}
+
+/// The cluster's barrier has no operands, and a reduction's result may have taken the register of one.
+bool showsOperands(const exec::WarpLanes &waiter) {
+  const exec::Op &op = *waiter.op;
+  return op.inputCount >= 2 && (op.outputCount == 0 || (!op.input().isRegister() && !op.input(1).isRegister()));
+}
+
 class NamedBarrierChecker final : public Checker {
 public:
   explicit NamedBarrierChecker(Checkers &checkers)
@@ -50,7 +82,17 @@ public:
 
   /// Only now is there an op to blame.
   void barrierReleased(const exec::Barrier &barrier) override {
-    if (barrier.isWholeBlock) return;
+    compareCounts(barrier.waiters);
+    // Other phases of the same barrier may count only some warps.
+    if (barrier.isWholeBlock) {
+      const exec::WarpLanes &first = barrier.waiters.front();
+      if (!showsOperands(first)) return;
+      const exec::SyncObject object{exec::SyncObject::Kind::NamedBarrier,
+                                    first.warp->block->rankInCluster * exec::Block::kBarrierCount + inputOf(first, 0)};
+      if (!barriers.contains(object.address)) return;
+      for (const exec::WarpLanes &waiter : barrier.waiters) released(*waiter.warp, waiter.lanes, object);
+      published(object);
+    }
     const auto clash = std::exchange(barriers[latest].clash, {});
     if (!clash) return;
     const auto own = std::ranges::find(barrier.waiters, clash->first, &exec::WarpLanes::warp);
@@ -58,7 +100,7 @@ public:
     log.add(
         {.rule = &rules::MissingBarrier,
          .word = clashAt(latest % exec::Block::kBarrierCount, clash->first->indexInBlock, clash->second->indexInBlock),
-         .culprit = threadOpOf(*waiter.op, *waiter.warp, firstLane(waiter.lanes))});
+         .culprit = threadOpOf(waiter)});
   }
 
 private:
@@ -72,6 +114,19 @@ private:
     /// A warp of the current phase, and one of the previous that it may overtake.
     std::optional<std::pair<const exec::Warp *, const exec::Warp *>> clash;
   };
+
+  void compareCounts(std::span<const exec::WarpLanes> waiters) {
+    const exec::WarpLanes &first = waiters.front();
+    if (!showsOperands(first)) return;
+    for (const exec::WarpLanes &waiter : waiters)
+      if (showsOperands(waiter) && threadCountOf(waiter) != threadCountOf(first)) {
+        restsOnSchedule = true;
+        return log.add({.rule = &rules::MissingBarrier,
+                        .word = mixedCountsAt(inputOf(first, 0), threadCountOf(waiter), threadCountOf(first)),
+                        .culprit = threadOpOf(waiter),
+                        .other = threadOpOf(first)});
+      }
+  }
 
   /// A barrier counts whole warps, so any lane stands for its warp.
   bool precedes(const Arrival &earlier, const Arrival &later) const {
@@ -93,6 +148,14 @@ private:
 
 } // namespace
 
-void watchNamedBarriers(Checkers &checkers) { checkers.add(std::make_unique<NamedBarrierChecker>(checkers)); }
+void watchNamedBarriers(Checkers &checkers) {
+  const exec::Kernel &kernel = checkers.names.kernel;
+  const auto hasCount = [&](const exec::Op &op) {
+    if (op.flow != exec::Flow::Barrier || op.inputCount < 2) return false;
+    const exec::Operand &count = op.input(1);
+    return count.isRegister() || kernel.constants[count.offset / exec::kSlotBytes].words[0] != 0;
+  };
+  if (std::ranges::any_of(kernel.ops, hasCount)) checkers.add(std::make_unique<NamedBarrierChecker>(checkers));
+}
 
 } // namespace tilecheck::check

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <set>
+
 namespace tilecheck::exec {
 namespace {
 
@@ -9,6 +12,22 @@ BarrierForm formOf(const Op &op) { return std::bit_cast<BarrierForm>(op.variant)
 
 SyncObject objectOf(const Block &block, unsigned number) {
   return {SyncObject::Kind::NamedBarrier, block.rankInCluster * Block::kBarrierCount + number};
+}
+
+/// For each barrier of the cluster, the warps that have arrived in its present phase without waiting.
+struct PassingWarps {
+  explicit PassingWarps(const Cluster &) {}
+  std::map<SyncObject, std::set<const Warp *>> ofBarrier;
+};
+
+std::set<const Warp *> &passingWarps(Cluster &cluster, const Block &block, unsigned number) {
+  return cluster.state<PassingWarps>().ofBarrier[objectOf(block, number)];
+}
+
+/// For a barrier of the whole block. A warp that has arrived and then exited is among the arrivals already.
+uint32_t awaitedWarps(Cluster &cluster, const Block &block, unsigned number) {
+  if (!block.barriers[number].hasArrivalsThatWentOn) return block.liveWarps;
+  return block.liveWarps + std::ranges::count(passingWarps(cluster, block, number), 0U, &Warp::live);
 }
 
 void reset(Block &block, unsigned number) {
@@ -38,7 +57,7 @@ void deliverReduction(Block &block, std::span<const WarpLanes> waiters) {
 }
 
 [[gnu::noinline]] void release(Cluster &cluster, Block &block, unsigned number, bool waitsForAll) {
-  const CountingBarrier &barrier = block.barriers[number];
+  CountingBarrier &barrier = block.barriers[number];
   Barrier released{.isWholeBlock = waitsForAll, .needsOneSite = barrier.expectedWarps == 0, .waiters = barrier.waiters};
   bool reduces = false;
   for (const WarpLanes &waiter : barrier.waiters) {
@@ -55,6 +74,9 @@ void deliverReduction(Block &block, std::span<const WarpLanes> waiters) {
   }
   if (!barrier.waiters.empty()) cluster.observer.barrierReleased(released);
   for (const WarpLanes &waiter : barrier.waiters) block.warps[waiter.warp->indexInBlock].wake(waiter.lanes);
+  if (barrier.hasArrivalsThatWentOn) passingWarps(cluster, block, number).clear();
+  // Arrivals that nobody waited for are lost: the next phase must not vouch for those warps because they have exited.
+  barrier.hasArrivalsThatWentOn = barrier.waiters.empty();
   reset(block, number);
 }
 
@@ -69,7 +91,7 @@ void countLanes(Warp &warp, unsigned number, LaneMask lanes) {
   }
   Block &block = *warp.block;
   const bool waitsForAll = barrier.expectedWarps == 0 || barrier.expectedWarps == block.warps.size();
-  if (barrier.arrivedWarps >= (waitsForAll ? block.liveWarps : barrier.expectedWarps))
+  if (barrier.arrivedWarps >= (waitsForAll ? awaitedWarps(*warp.cluster, block, number) : barrier.expectedWarps))
     release(*warp.cluster, block, number, waitsForAll);
 }
 
@@ -91,10 +113,10 @@ void arriveAt(const Op &op, Warp &warp, LaneMask lanes, unsigned number) {
     block.barriersInUse |= 1U << number;
     barrier.earlyLanes.resize(block.warps.size());
     barrier.expectedWarps = threads / kWarpSize;
-    barrier.hasArrivalsThatWentOn = false;
   }
   if (formOf(op).action == BarrierForm::Arrive) {
     barrier.hasArrivalsThatWentOn = true;
+    passingWarps(cluster, block, number).insert(&warp);
     cluster.observer.released(warp, lanes, objectOf(block, number));
     warp.wake(lanes);
   } else {
@@ -123,6 +145,7 @@ void recountBarriers(Warp &warp) {
 }
 
 void resetBarriers(Block &block) {
+  for (CountingBarrier &barrier : block.barriers) barrier.hasArrivalsThatWentOn = false;
   forEachLane(block.barriersInUse, [&](unsigned number) {
     block.barriers[number].earlyLanes.clear();
     reset(block, number);
