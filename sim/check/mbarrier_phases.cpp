@@ -61,6 +61,7 @@ public:
     const MbarrierUse use = uses[access.op->accessSite];
     const Warp &warp = *access.warp;
     if (use == MbarrierUse::None && access.timing == exec::Timing::Signalled) {
+      advance(warp);
       contribute(access, access.mbarrier, access.issuer ? 1U << *access.issuer : access.lanes, use);
     } else if (use == MbarrierUse::None && access.op->scope != exec::Scope::None) {
       forEachLane(access.lanes, [&](unsigned lane) {
@@ -70,6 +71,7 @@ public:
     } else if (use != MbarrierUse::None) {
       latestOp = warp.cluster->kernel.indexOf(*access.op);
       if (use == MbarrierUse::Wait) return;
+      advance(warp);
       forEachMbarrier(access, [&](uint32_t offset, LaneMask lanes) {
         if (use == MbarrierUse::Init || use == MbarrierUse::Inval)
           mbarriers[offset] = {.agent = agents++};
@@ -93,6 +95,7 @@ public:
 
   void released(const Warp &warp, LaneMask lanes, SyncObject object) override {
     Mbarrier *mbarrier = mbarrierOf(object);
+    if (mbarrier == nullptr) advance(warp);
     const Event arrival = eventOf(warp, lanes);
     join(objects[object].pending, clockOf(warp, lanes));
     if (mbarrier == nullptr) return;
@@ -118,6 +121,7 @@ public:
   void acquired(const Warp &warp, LaneMask lanes, SyncObject object) override {
     WarpState &state = warps[warp.index];
     if (Mbarrier *mbarrier = mbarrierOf(object)) {
+      advance(warp);
       const Event wait = eventOf(warp, lanes);
       if (mbarrier->completed > 1 &&
           !follows(clockOf(warp, lanes), *mbarrier, mbarrier->beforeLast, mbarrier->completed - 1))
@@ -187,13 +191,19 @@ private:
     return (lanes & ~state.informed) == 0 ? state.ofInformed : state.ofAll;
   }
 
-  Event eventOf(const Warp &warp, LaneMask lanes) {
+  void advance(const Warp &warp) {
     WarpState &state = warps[warp.index];
     for (Clock *clock : {&state.ofAll, &state.ofInformed}) {
       clock->resize(std::max<size_t>(clock->size(), warp.index + 1));
       ++(*clock)[warp.index];
     }
-    return {{latestOp, warp.thread(firstLane(lanes)), exec::AccessKind::AtomicRead}, state.ofAll[warp.index]};
+  }
+
+  /// The arrivals of one request are one event, also where its lanes name the mbarriers of several blocks.
+  Event eventOf(const Warp &warp, LaneMask lanes) {
+    if (isStrict) advance(warp);
+    return {{latestOp, warp.thread(firstLane(lanes)), exec::AccessKind::AtomicRead},
+            warps[warp.index].ofAll[warp.index]};
   }
 
   /// Through a flag or a counter, which another schedule may read earlier.

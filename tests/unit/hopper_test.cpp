@@ -72,6 +72,7 @@ TEST_CASE("a bulk copy is complete for those who have seen its phase complete") 
   CHECK(run(start + waitOn("full") + kRead).alarms().empty());
   CHECK(run(start + onlyIf("%p1", waitOn("full")) + kSync + kRead).alarms().empty());
   CHECK(run(start + kSync + kRead).alarms() == "async-hazard");
+  CHECK(run(start + kSync + "mbarrier.try_wait.parity.shared.b64 %p7, [full], 0;" + kRead).alarms() == "async-hazard");
   CHECK(run(start + kSync + waitOn("empty", 1) + kRead).alarms() == "async-hazard");
   CHECK(run(start + "@%p0 " + kWrite).alarms() == "async-hazard");
   CHECK(run(start + waitOn("full") + kRead + kFence + kSync + start + waitOn("full", 1) + kRead).alarms().empty());
@@ -230,6 +231,20 @@ TEST_CASE("a wait or an arrival can belong to only one phase") {
   CHECK(says(pair(full, full), Severity::Error, "which phase an arrival counts in"));
   CHECK(pair(full, waitOn("full") + full).alarms().empty());
   CHECK(run("@%p0 " + full + kSync + "@%p1 " + full).alarms().empty());
+}
+
+TEST_CASE("the arrivals of one request on the mbarriers of two blocks come at one time") {
+  // Each block's second arrivals follow its own first phase, and so both blocks' first requests.
+  const std::string start = "@%p0 mbarrier.inval.shared.b64 [empty]; @%p0 mbarrier.init.shared.b64 [empty], 2;" +
+                            kClusterSync + "setp.lt.u32 %p2, %t, 2; and.b32 %r5, %t, 1;" +
+                            "mapa.shared::cluster.u32 %r6, empty, %r5;";
+  const auto arrive = [](std::string_view lanes) {
+    return fmt::format("@{} mbarrier.arrive.shared::cluster.b64 _, [%r6];", lanes);
+  };
+  const std::string both = arrive("%p2"), apart = "setp.eq.u32 %p3, %t, 1;" + arrive("%p0") + arrive("%p3");
+  const std::string rest = waitOn("empty") + "bar.warp.sync -1;" + both + kClusterSync;
+  CHECK(run(start + both + rest, kPair).alarms().empty());
+  CHECK(says(run(start + apart + rest, kPair), Severity::Error, "which phase an arrival counts in"));
 }
 
 TEST_CASE("a trial learns whether the schedule could move anything into another phase") {

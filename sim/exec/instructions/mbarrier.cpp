@@ -167,7 +167,9 @@ void testPhase(const Op &op, Warp &warp, LaneMask lanes) {
     barrier.requireValid(firstLane(same));
     const uint64_t current = barrier.state().parity;
     forEachLane(same, [&](unsigned lane) { complete |= uint32_t(parityOf(lane) != current) << lane; });
-    if ((complete & same) == 0) return;
+    // A test whose answer nothing looks at succeeds only by luck.
+    const Kernel &kernel = warp.cluster->kernel;
+    if ((complete & same) == 0 || !kernel.info[kernel.indexOf(op)].isResultRead) return;
     if (op.variant != 0)
       warp.cluster->observer.passedRelaxed(warp, complete & same, barrier.object());
     else
