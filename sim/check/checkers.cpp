@@ -64,6 +64,7 @@ void Checkers::clusterStarted(exec::Cluster &started) {
   if (std::exchange(cluster, &started) == nullptr) addCheckersOfRules();
   log.lastBarrier.reset();
   phasesRestOnSchedule = false;
+  if (started.kernel.scratchBytes() != 0) tileParities.assign(started.allWarps().size(), 0);
   bounds->start();
   races->start(started, ordering.start(started));
   for (const auto &checker : checkers) checker->clusterStarted(started);
@@ -161,11 +162,16 @@ void Checkers::orderByVolatile(const exec::WarpAccess &access) {
 void Checkers::wordAccessed(const exec::Op &op, const exec::Warp &warp, unsigned lane, exec::SyncObject word,
                             exec::WordOrder order) {
   // Word i of cooperative groups' scratch memory is the barrier of all tiles of 2 << i warps, with a bit for each warp.
-  // A tile waits for its own bits alone, so it meets another there only by chance.
+  // A tile waits for its own bits alone, so it meets another there only by chance. So does a warp that still waits
+  // meet one that has arrived again.
   constexpr uint64_t kTileBarriers = 5;
   if (word.kind == exec::SyncObject::Kind::SharedWord && names.kernel.scratchBytes() != 0)
-    if (const uint64_t index = (word.address - warp.block->sharedOrigin) / sizeof(uint32_t); index < kTileBarriers)
-      word.address |= uint64_t{warp.indexInBlock / (2U << index)} << 32;
+    if (const uint64_t index = (word.address - warp.block->sharedOrigin) / sizeof(uint32_t); index < kTileBarriers) {
+      uint8_t &parities = tileParities[warp.index];
+      if (names.kernel.info[names.kernel.indexOf(op)].mnemonic.find(".or.") != std::string::npos)
+        parities ^= 1U << index;
+      word.address |= uint64_t{warp.indexInBlock / (2U << index) * 2 + (parities >> index & 1)} << 32;
+    }
   // What a checker learns from the read is part of what the write releases.
   ordering.accessWord(warp, lane, word, {.reads = order.reads, .acquires = order.acquires});
   for (const auto &checker : checkers) checker->wordAccessed(op, warp, lane, word, order);

@@ -230,9 +230,18 @@ void ValueTracker::executed(const Op &op, const Warp &warp, LaneMask lanes) {
       result[lane] =
           merged(label(warp, op.input(), warp.shuffleSources[lane]), computed(label(warp, op.input(1), lane)));
     });
+  else if (kernel->info[kernel->indexOf(op)].mnemonic.starts_with("redux."))
+    forEachLane(lanes, [&](unsigned lane) {
+      // The result may have taken the mask's register; then only the lane's own value is sure to count.
+      const Operand &mask = op.inputs().back();
+      const LaneMask members = mask == op.output() ? 1U << lane : warp.read<LaneMask>(mask, lane);
+      forEachLane(members & lanes, [&](unsigned other) {
+        result[lane] = merged(result[lane], computed(label(warp, op.input(), other)));
+      });
+    });
   else
     followProduct(op, warp);
-  // Nothing passes a vote or a reduction: lanes past the input often take part, and are masked out of the result.
+  // Nothing passes a vote: lanes past the input often take part, and are masked out of the result.
   setOutputs(op, warp, lanes, result);
   for (unsigned output = 0; output < landed.size(); ++output)
     forEachLane(lanes, [&](unsigned lane) {

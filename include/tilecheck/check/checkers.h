@@ -148,6 +148,8 @@ private:
   std::unique_ptr<RaceDetector> races;
   std::vector<std::unique_ptr<Checker>> checkers;
   std::vector<Checker *> accessWatchers, viewWatchers, loopWatchers, globalWatchers, opWatchers;
+  /// For each warp, bit i is the parity of its arrivals at cooperative groups' barrier i.
+  std::vector<uint8_t> tileParities;
   bool hasVolatileSignals = false;
   /// Every access must take the slow way: for a watcher, for volatile signals or for scratch memory.
   bool hasRareChecks = false;
