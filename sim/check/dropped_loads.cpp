@@ -39,9 +39,9 @@ public:
     }
   }
 
-  void sharedAccess(const exec::WarpAccess &access) override { meet(access, 0); }
+  void sharedAccess(const exec::WarpAccess &access) override { meet(access, 0, owner.kernel.narrowestAccess); }
   void globalAccess(const exec::WarpAccess &access, const exec::GlobalWindow &window) override {
-    meet(access, window.origin);
+    meet(access, window.origin, owner.kernel.narrowestGlobalWrite);
   }
 
   void reached(const Op &op, const Warp &warp, LaneMask present, LaneMask enabled) override {
@@ -173,21 +173,20 @@ private:
       if (input(side) == 0 && warp.read<bool>(op.input(side), lane) == (op.role == Role::Disjunction)) result = 0;
   }
 
-  /// nvcc widens loads too. Each granule of shared memory that races is known, by where it lies in the lane's bytes.
-  void land(const exec::WarpAccess &access, unsigned lane, Marks marks, std::optional<uint32_t> granule) {
+  /// nvcc widens loads too. Each granule that races is known, by where it lies in the lane's bytes.
+  void land(const exec::WarpAccess &access, unsigned lane, Marks marks, uint32_t granule, uint32_t granuleBytes) {
     const Op &op = *access.op;
     const uint32_t width = access.bytes / op.outputCount;
     for (unsigned output = 0; output < op.outputCount; ++output) {
       // What one lane of a collective load reads may end up in any.
       if (op.role != Role::Load)
         forEachLane(kAllLanes, [&](unsigned holder) { loaded.push_back({output, holder, marks}); });
-      else if (!granule ||
-               (output * width < *granule + owner.kernel.narrowestAccess && *granule < (output + 1) * width))
+      else if (output * width < granule + granuleBytes && granule < (output + 1) * width)
         loaded.push_back({output, lane, marks});
     }
   }
 
-  void meet(const exec::WarpAccess &access, uint64_t origin) {
+  void meet(const exec::WarpAccess &access, uint64_t origin, uint32_t granuleBytes) {
     if (loads.empty() || access.kind != exec::AccessKind::Read) return;
     forEachLane(access.lanes, [&](unsigned lane) {
       Load first{owner.kernel.indexOf(*access.op), threadOf(access, lane), ordering.now() - ordering.origin(),
@@ -195,7 +194,7 @@ private:
       Load end = first;
       end.byte += access.bytes;
       for (auto load = std::ranges::lower_bound(loads, first); load != loads.end() && *load < end; ++load) {
-        land(access, lane, load->mark, origin == 0 ? std::optional<uint32_t>(load->byte - first.byte) : std::nullopt);
+        land(access, lane, load->mark, load->byte - first.byte, granuleBytes);
         unmet[load - loads.begin()] = false;
       }
     });

@@ -26,6 +26,44 @@ public:
   GlobalScreen screen;
 };
 
+/// Ends a warp's turn once it has polled one word of global memory twice. Each poll costs the checkers a release's
+/// whole clock, and the blocks at a grid's barrier would otherwise spend most of a launch on that.
+class SpinCutter final : public Checker {
+public:
+  explicit SpinCutter(Signals &signals) : signals(signals) {}
+
+  static bool isNeeded(const exec::Kernel &kernel, Signals &signals) {
+    return std::ranges::any_of(kernel.ops, [&](const exec::Op &op) {
+      return op.scope == exec::Scope::Device && op.space != ptx::Space::Shared && signals.isWait(kernel.indexOf(op));
+    });
+  }
+
+  void clusterStarted(exec::Cluster &) override {
+    last = {};
+    cuts = 0;
+  }
+
+  void globalAccess(const exec::WarpAccess &access, const exec::GlobalWindow &window) override {
+    exec::Cluster &cluster = *access.warp->cluster;
+    const Poll poll{access.op, access.warp, window.origin + access.lowest};
+    const bool waits = signals.isWait(cluster.kernel.indexOf(*access.op));
+    if (!waits) cuts = 0;
+    if (std::exchange(last, poll) != poll || !waits || cuts == kMaxCuts) return;
+    ++cuts;
+    cluster.polled = true;
+    cluster.allWarps()[access.warp->index].stall();
+  }
+
+private:
+  using Poll = std::tuple<const exec::Op *, const exec::Warp *, uint64_t>;
+  /// In a row. An endless wait spends its budget sooner in whole turns.
+  static constexpr uint32_t kMaxCuts = 1 << 14;
+
+  Signals &signals;
+  Poll last;
+  uint32_t cuts = 0;
+};
+
 /// What one thread would have found, had it run every cluster up to the one that stopped. How far other threads got
 /// after that is chance.
 std::vector<Fault> faultsOf(const Observers &observers, const std::optional<exec::Stop> &stop,
@@ -98,6 +136,8 @@ LaunchRuns::Result LaunchRuns::run(DroppedLoads &loads, bool follows) {
         *observers.emplace_back(trace != nullptr ? std::make_unique<Tracer>(ownNames, *trace, result.trace)
                                                  : std::make_unique<LaunchObserver>(ownNames));
     if (contested) observer.globalHistory = &history;
+    if (SpinCutter::isNeeded(*launch.kernel, *observer.signals))
+      observer.add(std::make_unique<SpinCutter>(*observer.signals), {.globalAccesses = true});
     if (follows)
       loads.follow(observer);
     else

@@ -2,6 +2,7 @@
 #include "tilecheck/core/alignment.h"
 
 #include "block_barriers.h"
+#include "decode/draft.h"
 #include "standings.h"
 
 #include <fmt/format.h>
@@ -13,6 +14,8 @@ namespace {
 
 /// Turns of every warp after which a cluster that polls lets others run, although it keeps busy.
 constexpr unsigned kBusyPollingRounds = 1024;
+/// The same where the loop that polls holds a barrier, and so never uses up a warp's time slice.
+constexpr unsigned kRoundsAtBarriers = 1 << 14;
 /// Turns in which every warp only retries a wait inside the cluster, after which none ever will succeed.
 constexpr uint64_t kStalledRounds = 100'000;
 /// Under a small budget, so many instructions for each, so that a deadlock is still told from a long run.
@@ -22,6 +25,16 @@ constexpr uint64_t kBudgetPerStalledRound = 4096, kLeastStalledRounds = 600;
 struct Stopped {
   Stop stop;
 };
+
+bool pollsBetweenBarriers(const Kernel &kernel) {
+  return std::ranges::any_of(kernel.ops, [&](const Op &latch) {
+    if (latch.loopCost != kPollingLoopCost) return false;
+    const std::span body(&kernel.ops[latch.target], &latch);
+    return std::ranges::count(body, Flow::Barrier, &Op::flow) != 0 && std::ranges::any_of(body, [](const Op &op) {
+             return op.scope == Scope::Device && op.space != ptx::Space::Shared && op.outputCount != 0;
+           });
+  });
+}
 
 void setRegisters(Block &block, BlockRegister first, Dim3 value) {
   std::ranges::copy(std::array{value.x, value.y, value.z}, block.registers.begin() + size_t(first));
@@ -144,7 +157,7 @@ Cluster::Status Cluster::run() {
 }
 
 Cluster::Status Cluster::runWarps() {
-  unsigned pollingRounds = 0, stalledRounds = 0;
+  unsigned rounds = 0, pollingRounds = 0, stalledRounds = 0;
   const uint64_t patience =
       std::clamp(launch.instructionBudget / kBudgetPerStalledRound, kLeastStalledRounds, kStalledRounds);
   while (std::ranges::any_of(blocks, [](const Block &block) { return block.liveWarps != 0; })) {
@@ -157,6 +170,7 @@ Cluster::Status Cluster::runWarps() {
       stopStuck(Stop::Cause::Budget,
                 fmt::format("a block is still running after {} warp instructions", launch.instructionBudget));
     if (polled && (!progressed || ++pollingRounds == kBusyPollingRounds)) return Status::Polling;
+    if (++rounds == kRoundsAtBarriers && pollsBetweenBarriers(kernel)) return Status::Polling;
     if (givesWay) return polled ? Status::Polling : Status::GivingWay;
   }
   return Status::Finished;

@@ -50,6 +50,22 @@ TEST_CASE("arriving at a barrier orders what came before, for those who wait") {
   CHECK(Simulation(start + "@%p2 ld.shared.u32 %r1, [%r0];").alarms() == "missing-barrier");
 }
 
+TEST_CASE("a warp that arrives and exits counts once, and orders only what came before its arrival") {
+  const auto handOver = [](std::string_view producer, LaunchShape shape = {.block = {64}}) {
+    return Simulation(fmt::format("mov.u32 %r2, %ntid.x; shr.u32 %r3, %r2, 1; setp.ge.u32 %p2, %t, %r3; @%p2 bra take;"
+                                  "{} ret; take: bar.sync 1, %r2; mad.lo.s32 %r0, %r3, -4, %m;"
+                                  "ld.shared.u32 %r1, [%r0]; st.global.u32 [%out], %r1;",
+                                  producer),
+                      shape)
+        .alarms();
+  };
+  const std::string write = "st.shared.u32 [%m], %t;", arrive = "bar.arrive 1, %r2;";
+  CHECK(handOver(write + arrive).empty());
+  CHECK(handOver(write + arrive, {.block = {256}}).empty());
+  CHECK(handOver(arrive + write) == "missing-barrier");
+  CHECK(handOver(arrive + arrive + write) == "missing-barrier");
+}
+
 TEST_CASE("groups of warps share a named barrier only by taking turns") {
   const auto meet = [](std::string_view body) {
     return Simulation(fmt::format("shr.u32 %r0, %t, 6; setp.eq.u32 %p0, %r0, 0; {}", body), {.block = {128}}).alarms();
@@ -61,6 +77,11 @@ TEST_CASE("groups of warps share a named barrier only by taking turns") {
   const std::string round =
       "@%p0 bar.arrive 1, 128; @!%p0 bar.sync 1, 128; @!%p0 bar.arrive 2, 128; @%p0 bar.sync 2, 128;";
   CHECK(meet(round + round).empty());
+  // The whole block's barrier has an id too.
+  CHECK(meet("@%p0 bar.sync 0, 64; bar.sync 0;") == "missing-barrier");
+  CHECK(meet("@!%p0 bar.sync 0, 64; bar.sync 0;").starts_with("missing-barrier"));
+  CHECK(meet("@%p0 bar.sync 1, 64; bar.sync 0; bar.sync 1, 128;").empty());
+  CHECK(meet("selp.u32 %r1, 128, 64, %p0; bar.sync 1, %r1;") == "missing-barrier");
 }
 
 TEST_CASE("every reader is remembered") {
@@ -122,13 +143,14 @@ TEST_CASE("a flag orders data only with fences, or with release and acquire") {
   CHECK(handOver(release + "@%p1 st.shared.u32 [%s], 1;", poll, acquire) == "missing-barrier");
 }
 
-TEST_CASE("a reduction acquires nothing") {
+TEST_CASE("a reduction acquires nothing, nor does an atomic whose result is ignored") {
   const auto receive = [](std::string_view update) {
     return afterFilling(fmt::format("@%p1 st.shared.u32 [%s+8], 1; @%p1 st.release.cta.shared.u32 [%s], 1;\n"
                                     "@!%p0 ret; {}; fence.acq_rel.cta; ld.shared.u32 %r1, [%s+8];",
                                     update));
   };
-  CHECK(receive("atom.shared.add.u32 %r0, [%s], 1").empty());
+  CHECK(receive("atom.shared.add.u32 %r0, [%s], 1; setp.eq.u32 %p2, %r0, 0; @%p2 ret").empty());
+  CHECK(receive("atom.shared.add.u32 %r0, [%s], 1") == "missing-barrier");
   CHECK(receive("red.shared.add.u32 [%s], 1") == "missing-barrier");
 }
 
@@ -212,6 +234,9 @@ TEST_CASE("an unwritten value is a fault only where it is used") {
   CHECK(afterFilling(load + "setp.eq.u32 %p2, %r1, 7; @!%p2 bra end; st.global.u32 [%out], 1; end:") ==
         "uninitialized-read");
   CHECK(afterFilling(load + "setp.gt.u32 %p2, %t, 99; selp.u32 %r1, %r1, 0, %p2; st.global.u32 [%out], %r1;").empty());
+  const std::string reduce = "redux.sync.add.u32 %r2, %r1, -1; @%p0 st.global.u32 [%out], %r2;";
+  CHECK(afterFilling(load + "setp.eq.u32 %p2, %t, 9; selp.u32 %r1, %r1, 0, %p2;" + reduce) == "uninitialized-read");
+  CHECK(afterFilling(load + "selp.u32 %r1, %r1, 0, %p1;" + reduce).empty());
   CHECK(afterFilling("ld.shared.u32 %r0, [%m+16]; st.global.u32 [%out], %r0;") == "uninitialized-read");
   CHECK(afterFilling(
             "red.shared.add.u32 [%s+512], 1; bar.sync 0; ld.shared.u32 %r0, [%s+512]; st.global.u32 [%out], %r0;") ==

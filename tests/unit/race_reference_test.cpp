@@ -31,7 +31,7 @@ public:
     }
     return ".version 8.0 .target sm_90 .shared .align 16 .b8 tile[2048]; .shared .align 8 .b8 bars[128];\n"
            ".shared .b32 flag; .entry test(.param .u64 buffer) {\n"
-           ".reg .b32 %t, %b, %r<4>; .reg .b64 %base, %a; .reg .b16 %h; .reg .pred %p, %q;\n"
+           ".reg .b32 %t, %b, %r<5>; .reg .b64 %base, %a; .reg .b16 %h; .reg .pred %p, %q;\n"
            "mov.u32 %t, %tid.x; mov.u32 %b, %ctaid.x; ld.param.u64 %base, [buffer]; setp.eq.u32 %p, %t, 0;\n" +
            prologue + "bar.sync 0;\n" + body + "}";
   }
@@ -121,7 +121,7 @@ private:
     const std::string order = oneOf({"relaxed", "relaxed", "acq_rel", "acquire", "release"});
     const std::string word = isGlobal ? fmt::format("[%base + {}]", kFlags + oneOf({0, 0, 0, 4})) : "[flag]";
     const std::string scope = isGlobal ? (below(16) == 0 ? "cta.global" : "gpu.global") : "cta.shared";
-    const std::string update = fmt::format("@%p atom.{}.{}.add.u32 %r3, {}, 1;", order, scope, word);
+    const std::string update = fmt::format("@%p atom.{}.{}.add.u32 %r4, {}, 1; not.b32 %r4, %r4;", order, scope, word);
     return fmt::format("and.b32 %r0, %t, {}; setp.eq.u32 %p, %r0, 0; {} {} {} {} {}\n", isOfBlock ? 127 : 31, meet,
                        before, update, after, meet);
   }

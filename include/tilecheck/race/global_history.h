@@ -61,6 +61,8 @@ private:
 
   std::vector<Cluster> clusters;
   std::unordered_map<uint64_t, Line> lines;
+  /// Those that have started and not finished.
+  uint32_t runningClusters = 0;
   size_t touchCount = 0;
   uint32_t turn = 0;
   ReleaseGraph releases;

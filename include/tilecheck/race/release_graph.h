@@ -17,11 +17,12 @@ public:
   using Node = uint32_t;
   static constexpr Node kNothing = 0;
 
-  /// When one thread made an access.
+  /// When a thread made an access, or several that follow one another did.
   struct Moment {
     /// `time` is that of the cluster's Ordering, and `firstNode` what `nextNode` gave.
     uint32_t cluster = 0, thread = 0, time = 0;
     Node firstNode = 0;
+    uint32_t threadCount = 1;
   };
 
   Node nextNode() const { return nodes.size(); }

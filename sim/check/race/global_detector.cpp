@@ -12,6 +12,8 @@ using Kind = GlobalConflict::Kind;
 constexpr uint32_t kLineBytes = GlobalHistory::kLineBytes;
 /// About a gibibyte.
 constexpr size_t kMaxTouches = 1 << 24;
+/// A signal starts further clusters until so many run. More would only spin on one another's locks.
+constexpr uint32_t kFewClusters = 4;
 
 __uint128_t bytesBelow(uint64_t end) { return end >= kLineBytes ? ~__uint128_t{0} : (__uint128_t{1} << end) - 1; }
 __uint128_t bytesBetween(uint64_t first, uint64_t end) { return bytesBelow(end) & ~bytesBelow(first); }
@@ -48,6 +50,8 @@ GlobalDetector::GlobalDetector(const exec::Kernel &kernel, GlobalHistory &histor
       conflictFound(std::move(conflictFound)),
       grid(history, ordering) {
   hasListeners = std::ranges::any_of(kernel.ops, [&](const exec::Op &op) { return listens(op); });
+  hasWaits = std::ranges::any_of(kernel.ops,
+                                 [&](const exec::Op &op) { return listens(op) && signals.isWait(kernel.indexOf(op)); });
 }
 
 /// An update that only takes a ticket comes after the others by luck.
@@ -58,6 +62,7 @@ bool GlobalDetector::listens(const exec::Op &op) {
 
 void GlobalDetector::start(const exec::Cluster &started) {
   grid.start(started);
+  ++history.runningClusters;
   blockWarps = started.allBlocks().front().warps.size();
   wideReleases.assign(started.allBlocks().size(), 0);
   hasFenced.assign(started.allWarps().size(), false);
@@ -98,7 +103,10 @@ void GlobalDetector::access(const WarpAccess &access, const exec::GlobalWindow &
   acquired = seen = heard = std::nullopt;
   history.turn += uint32_t(isAtomic(kind) || access.op->isVolatile);
   if (access.isCollective) ordering.lanesMet(*access.warp, access.warp->live);
-  forEachLane(access.lanes, [&](unsigned lane) {
+  const bool isRun = access.op->scope == Scope::None && !access.issuer &&
+                     (access.pattern == WarpAccess::Pattern::Contiguous ||
+                      (access.pattern == WarpAccess::Pattern::Broadcast && !changes(kind)));
+  forEachLane(isRun ? passTogether(access, window, kind) : access.lanes, [&](unsigned lane) {
     const uint64_t address = window.origin + access.offsets[lane], end = address + access.bytes;
     for (uint64_t first = address - address % kLineBytes; first < end; first += kLineBytes) {
       Line *line = lineAt(first);
@@ -106,17 +114,76 @@ void GlobalDetector::access(const WarpAccess &access, const exec::GlobalWindow &
       const Bytes bytes = bytesBetween(std::max(address, first) - first, end - first);
       const Piece piece{access, window, kind, lane, threadOf(access, lane), address, first, bytes, *line};
       check(piece);
-      record(piece);
+      record(piece, 1U << piece.thread % kWarpSize);
     }
   });
   if (access.isCollective) ordering.lanesMet(*access.warp, access.warp->live);
   if (hasListeners && listens(*access.op)) grid.listen(access, window.origin);
   if (hasListeners && kind == AccessKind::Atomic && access.op->scope == Scope::Device) grid.tell(access, window.origin);
-  // Those that still wait must see the word before this cluster releases more through it. Else they would come after
-  // its next stretch of work by luck.
-  if (kind == AccessKind::AtomicRead && signals.isWait(kernel.indexOf(*access.op)))
-    access.warp->cluster->givesWay = true;
+  if (hasWaits && isAtomic(kind)) letWaitersLook(access, kind);
   if (access.op->isVolatile && kernel.hasFence) orderByVolatile(access, window);
+}
+
+/// Those that wait, or will, must see a word before this cluster releases more through it. Else they would come after
+/// its next stretch of work by luck.
+void GlobalDetector::letWaitersLook(const WarpAccess &access, AccessKind kind) {
+  exec::Cluster &cluster = *access.warp->cluster;
+  if (signals.isWait(kernel.indexOf(*access.op))) {
+    cluster.givesWay = true;
+  } else if (changes(kind) && history.runningClusters < kFewClusters) {
+    cluster.givesWay = cluster.polled = true;
+    cluster.allWarps()[access.warp->index].stall();
+  }
+}
+
+/// The usual case of a plain request in one piece, a line at a time: all that was done there comes before the whole
+/// warp. Returns the lanes of the other lines.
+LaneMask GlobalDetector::passTogether(const WarpAccess &access, const exec::GlobalWindow &window, AccessKind kind) {
+  LaneMask left = 0;
+  for (LaneMask lanes = access.lanes; lanes != 0;) {
+    const unsigned lane = firstLane(lanes);
+    const uint64_t address = window.origin + access.offsets[lane], inside = address % kLineBytes;
+    const bool isBroadcast = access.pattern == WarpAccess::Pattern::Broadcast;
+    const unsigned count =
+        std::min<unsigned>(isBroadcast ? 1 : std::countr_one(lanes >> lane), (kLineBytes - inside) / access.bytes);
+    if (count == 0) return left | lanes;
+    const LaneMask run = isBroadcast ? lanes : kAllLanes >> (kWarpSize - count) << lane;
+    lanes &= ~run;
+    Line *line = lineAt(address - inside);
+    if (line == nullptr) continue;
+    const Bytes bytes = bytesBetween(inside, inside + count * access.bytes);
+    const Piece piece{access, window, kind, lane, threadOf(access, lane), address, address - inside, bytes, *line};
+    const auto isOrdered = [&](const Group &group) {
+      return (!changes(kind) && !changes(group.kind)) || std::ranges::all_of(group.touches, [&](const Touch &touch) {
+               return (touch.bytes & bytes) == 0 || precedesLanes(touch, piece);
+             });
+    };
+    if (!std::ranges::all_of(*line, isOrdered)) {
+      left |= run;
+      continue;
+    }
+    if (kind == AccessKind::Write) {
+      for (Group &group : *line) forget(group, bytes);
+      std::erase_if(*line, [](const Group &group) { return group.touches.empty(); });
+    }
+    record(piece, run);
+  }
+  return left;
+}
+
+/// False if it takes a look at each lane to tell.
+bool GlobalDetector::precedesLanes(const Touch &touch, const Piece &piece) {
+  const exec::Warp &warp = *piece.access.warp;
+  if (touch.cluster == grid.cluster()) {
+    const bool isOwn = touch.warp == warp.index && piece.access.pattern == WarpAccess::Pattern::Contiguous &&
+                       touch.stride == piece.access.bytes &&
+                       touch.start + int(piece.lane * touch.stride) == int(piece.address - piece.lineAddress);
+    return isOwn || touch.time < ordering.settled();
+  }
+  if (!acquired) acquired = grid.acquiredBy(warp);
+  ReleaseGraph::Moment moment = momentOf(touch, touch.warp * kWarpSize + firstLane(touch.lanes));
+  moment.threadCount = std::bit_width(touch.lanes) - firstLane(touch.lanes);
+  return history.releases.covers(*acquired, moment);
 }
 
 /// Calls `use(thread, its part of the bytes)` until that returns true, and tells whether it did.
@@ -191,13 +258,17 @@ std::optional<Kind> GlobalDetector::judge(const Piece &piece, const Group &group
 void GlobalDetector::report(Kind kind, const Piece &piece, const Group &group, const Touch &touch, uint32_t other,
                             Bytes bytes) {
   const GlobalHistory::Cluster &cluster = history.clusters[touch.cluster];
-  conflictFound({kind,
-                 threadOpOf(piece.access, piece.lane),
-                 {group.op, other, asWritten(kernel.ops[group.op], group.kind)},
-                 piece.lineAddress + firstByte(bytes),
-                 cluster.rank,
-                 cluster.firstBlock,
-                 touch.time - cluster.origin});
+  // A part of a wide load may be dropped, so each granule that races is told.
+  const bool hasLoad = piece.kind == AccessKind::Read || group.kind == AccessKind::Read;
+  const uint32_t granule = hasLoad ? kernel.narrowestGlobalWrite : kLineBytes;
+  for (; bytes != 0; bytes &= ~bytesBelow((firstByte(bytes) / granule + 1) * granule))
+    conflictFound({kind,
+                   threadOpOf(piece.access, piece.lane),
+                   {group.op, other, asWritten(kernel.ops[group.op], group.kind)},
+                   piece.lineAddress + firstByte(bytes),
+                   cluster.rank,
+                   cluster.firstBlock,
+                   touch.time - cluster.origin});
 }
 
 void GlobalDetector::check(const Piece &piece) {
@@ -211,9 +282,10 @@ void GlobalDetector::check(const Piece &piece) {
     const bool areAtomic = isAtomic(piece.kind) && isAtomic(group.kind);
     const bool conflicts = !areAtomic || std::min(scopeOf(op), scopeOf(earlier)) != Scope::Device;
     if (conflicts && (changes(piece.kind) || group.kind == AccessKind::Atomic)) checkAgainstGroup(piece, group, bytes);
-    // A later access that would race with those races with this one too.
-    if (writes || (op.isVolatile && changes(piece.kind) && earlier.isVolatile)) forget(group, bytes);
   }
+  // A later access that would race with those races with this one too.
+  for (Group &group : piece.line)
+    if (writes || (op.isVolatile && changes(piece.kind) && kernel.ops[group.op].isVolatile)) forget(group, bytes);
 }
 
 /// The bytes of a store that have their values already, a word at a time.
@@ -288,7 +360,7 @@ void GlobalDetector::checkAgainstWrites(const Piece &piece, Bytes bytes) {
     if (group.kind == AccessKind::Write) checkAgainstGroup(piece, group, bytes);
 }
 
-/// Reports one race with a group that writes. Each racing read is reported, as its value may be dropped, but only once.
+/// Reports one race of two writes. Each racing byte of a read is reported, as its value may be dropped, but only once.
 void GlobalDetector::checkAgainstGroup(const Piece &piece, Group &group, Bytes bytes) {
   const bool areAtomic = isAtomic(piece.kind) && isAtomic(group.kind);
   const Scope scope = std::min(scopeOf(*piece.access.op), scopeOf(kernel.ops[group.op]));
@@ -313,7 +385,9 @@ void GlobalDetector::checkAgainstGroup(const Piece &piece, Group &group, Bytes b
       }
       if (kind) report(*kind, piece, group, touch, other, part);
       if (kind || kernel.ops[group.op].isVolatile) raced |= part;
-      return changes(group.kind) && kind;
+      if (!kind || !changes(group.kind)) return false;
+      bytes &= ~part;
+      return changes(piece.kind) || bytes == 0;
     });
     if (isDone) return;
     if (!changes(group.kind)) touch.bytes &= ~raced;
@@ -327,7 +401,7 @@ void GlobalDetector::forget(Group &group, Bytes bytes) {
   history.touchCount -= std::erase_if(group.touches, [](const Touch &touch) { return touch.bytes == 0; });
 }
 
-void GlobalDetector::record(const Piece &piece) {
+void GlobalDetector::record(const Piece &piece, LaneMask lanes) {
   const WarpAccess &access = piece.access;
   const uint32_t op = kernel.indexOf(*access.op), lane = piece.thread % kWarpSize;
   auto group =
@@ -339,7 +413,7 @@ void GlobalDetector::record(const Piece &piece) {
                   .time = ordering.now(),
                   .firstNode = history.releases.nextNode(),
                   .turn = history.turn,
-                  .lanes = 1U << lane,
+                  .lanes = lanes,
                   .warp = uint16_t(access.warp->index),
                   .start = int16_t(int(firstByte(piece.bytes)) - int(lane * stride)),
                   .stride = uint8_t(stride),

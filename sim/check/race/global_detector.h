@@ -37,6 +37,7 @@ public:
                  std::function<void(const GlobalConflict &)> conflictFound);
 
   void start(const exec::Cluster &started);
+  void finish() { --history.runningClusters; }
   void access(const exec::WarpAccess &access, const exec::GlobalWindow &window);
   /// For an arrival or an atomic that releases, before the Ordering is told.
   void release(const exec::Warp &warp, exec::Scope scope);
@@ -75,6 +76,8 @@ private:
   void report(GlobalConflict::Kind kind, const Piece &piece, const Group &group, const Touch &touch, uint32_t other,
               Bytes bytes);
 
+  LaneMask passTogether(const exec::WarpAccess &access, const exec::GlobalWindow &window, exec::AccessKind kind);
+  bool precedesLanes(const Touch &touch, const Piece &piece);
   void check(const Piece &piece);
   Bytes unchangedBytes(const Piece &piece) const;
   bool storeOwnInput(const Piece &piece, const Group &group, const Touch &touch, uint32_t other) const;
@@ -82,8 +85,10 @@ private:
   void checkAgainstWrites(const Piece &piece, Bytes bytes);
   void checkAgainstGroup(const Piece &piece, Group &group, Bytes bytes);
   void forget(Group &group, Bytes bytes);
-  void record(const Piece &piece);
+  /// `lanes` are those of the request that share the piece.
+  void record(const Piece &piece, LaneMask lanes);
   bool listens(const exec::Op &op);
+  void letWaitersLook(const exec::WarpAccess &access, exec::AccessKind kind);
   void orderByVolatile(const exec::WarpAccess &access, const exec::GlobalWindow &window);
 
   const exec::Kernel &kernel;
@@ -92,7 +97,7 @@ private:
   Signals &signals;
   const std::function<void(const GlobalConflict &)> conflictFound;
   GridOrdering grid;
-  bool hasListeners = false;
+  bool hasListeners = false, hasWaits = false;
   uint32_t blockWarps = 0;
   std::vector<bool> hasFenced;
   /// For each block, when it last released to more than itself.

@@ -122,6 +122,8 @@ LaunchFootprint::Ranges LaunchFootprint::contested() {
           const uint64_t first = index * kChunkBytes + page * kPageBytes;
           if (bytes <= kSmallBufferBytes)
             ranges[address] = address + bytes;
+          else if (!ranges.empty() && ranges.rbegin()->second == address + first)
+            ranges.rbegin()->second = address + std::min(first + kPageBytes, bytes);
           else
             ranges[address + first] = address + std::min(first + kPageBytes, bytes);
         });

@@ -28,8 +28,10 @@ ReleaseGraph::Node ReleaseGraph::join(Node one, Node other) {
 
 bool ReleaseGraph::holds(Node release, const Moment &access) const {
   const auto own = std::span(runs).subspan(nodes[release].firstRun, nodes[release].runCount);
-  const auto run = std::ranges::upper_bound(own, access.thread, {}, &Run::end);
-  return run != own.end() && access.time < run->time;
+  for (auto run = std::ranges::upper_bound(own, access.thread, {}, &Run::end);
+       run != own.end() && access.time < run->time; ++run)
+    if (run->end >= access.thread + access.threadCount) return true;
+  return false;
 }
 
 bool ReleaseGraph::covers(Node from, const Moment &access) {

@@ -45,6 +45,15 @@ bool Signals::mayBeVolatile() {
 
 bool Signals::isVolatile(uint32_t op) const { return kernel.ops[op].isVolatile; }
 
+bool Signals::maySignalGlobally() {
+  const auto maySignal = [&](const Op &op) {
+    return op.scope != exec::Scope::None && op.space != ptx::Space::Shared && op.role != Role::Effect &&
+           (!op.isVolatile || isWait(kernel.indexOf(op)));
+  };
+  if (!signalsGlobally) signalsGlobally = kernel.hasFence || std::ranges::any_of(kernel.ops, maySignal);
+  return *signalsGlobally;
+}
+
 bool Signals::isStrongRead(uint32_t op) const {
   const Role role = kernel.ops[op].role;
   const std::string &mnemonic = kernel.info[op].mnemonic;
@@ -114,6 +123,7 @@ bool Signals::seedsCompareAndSwap(uint32_t load) {
 bool Signals::isWait(uint32_t op) {
   if (!waits.empty()) return waits[op];
   // The compiler may copy the first trip's read to before the loop, so reads are told by their place in the source.
+  // One place may also hold the read of the data, which decides nothing.
   std::set<uint32_t> places;
   for (const Op &branch : kernel.ops) {
     if (branch.flow != Flow::Branch || branch.loopCost == 0) continue;
@@ -124,7 +134,7 @@ bool Signals::isWait(uint32_t op) {
       if (waitsIn(at, loop)) places.insert(kernel.info[at].callChain);
   }
   for (uint32_t at = 0; at < kernel.ops.size(); ++at)
-    waits.push_back(places.contains(kernel.info[at].callChain) && isStrongRead(at));
+    waits.push_back(places.contains(kernel.info[at].callChain) && isStrongRead(at) && !opsGuardedBy(at).empty());
   return waits[op];
 }
 

@@ -24,11 +24,11 @@ public:
   bool decides(uint32_t read, uint32_t later);
   /// Whether a load gives the expected value to a compare-and-swap that a loop repeats until it succeeds.
   bool seedsCompareAndSwap(uint32_t load);
-  /// What a request to global memory counts as. A volatile store is a relaxed atomic one, and so is a volatile load
-  /// that waits, or a plain one that only seeds a compare-and-swap.
+  /// What a request to global memory counts as. A volatile store that may be a signal is a relaxed atomic one, and so
+  /// is a volatile load that waits, or a plain one that only seeds a compare-and-swap.
   exec::AccessKind globalKindOf(const exec::WarpAccess &access) {
     const exec::Op &op = *access.op;
-    if (access.kind == exec::AccessKind::Write && op.isVolatile) return exec::AccessKind::Atomic;
+    if (access.kind == exec::AccessKind::Write && op.isVolatile && maySignalGlobally()) return exec::AccessKind::Atomic;
     if (access.kind != exec::AccessKind::Read || !(op.isVolatile || hasCompareAndSwap)) return access.kind;
     const uint32_t index = kernel.indexOf(op);
     return (op.isVolatile && isWait(index)) || seedsCompareAndSwap(index) ? exec::AccessKind::AtomicRead : access.kind;
@@ -40,6 +40,8 @@ private:
     uint32_t first = 0, end = 0;
   };
 
+  /// Whether the kernel has a fence, or an atomic or a wait that may reach global memory.
+  bool maySignalGlobally();
   bool isStrongRead(uint32_t op) const;
   bool endsLoop(uint32_t read, Stretch loop);
   bool isRetried(uint32_t op);
@@ -51,6 +53,7 @@ private:
   const bool hasCompareAndSwap;
   /// For each op, once one has been asked about.
   std::vector<bool> waits;
+  std::optional<bool> signalsGlobally;
   std::map<uint32_t, std::vector<uint32_t>> guardedOps;
   std::map<uint32_t, bool> seeds;
 };

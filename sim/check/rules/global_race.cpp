@@ -97,6 +97,7 @@ public:
     cluster = &started;
     detector.start(started);
   }
+  void clusterFinished(const exec::Cluster &) override { detector.finish(); }
   void globalAccess(const exec::WarpAccess &access, const exec::GlobalWindow &window) override {
     detector.access(access, window);
   }

@@ -51,6 +51,8 @@ void reportWordAccess(const MemoryRequest &request, unsigned lane) {
   // PTX ISA, "Release and Acquire Patterns": `red`, which has no result, acquires nothing.
   order.reads &= request.op->outputCount != 0;
   const Cluster &cluster = *request.warp->cluster;
+  // Nor does a relaxed atomic whose result nothing looks at: it comes after the others only by luck.
+  order.reads &= order.acquires || cluster.kernel.info[cluster.kernel.indexOf(*request.op)].isResultRead;
   if (!order.acquires && !order.releases && !cluster.kernel.hasFence) return;
   const SyncObject word = request.space == ptx::Space::Shared
                               ? SyncObject{SyncObject::Kind::SharedWord, request.offsets[lane]}

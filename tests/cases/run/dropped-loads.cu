@@ -51,7 +51,23 @@ __global__ void widened(const int *in, int *out, bool wantsNeighbour) {
   out[threadIdx.x] = (threadIdx.x % 2 == 0) == wantsNeighbour ? odd : even;
 }
 
+// Block 0 writes two parts of each element, and block 1 wants the second of them only if it is faulty.
+__global__ void widenedInGlobal(int4 *points, int *out, bool wantsSecond) {
+  if (blockIdx.x == 0) {
+    points[threadIdx.x].x = -1;
+    points[threadIdx.x].z = -2; // expect: global-race
+    return;
+  }
+  int4 point;
+  asm volatile("ld.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(point.x), "=r"(point.y), "=r"(point.z), "=r"(point.w)
+               : "l"(&points[threadIdx.x])
+               : "memory");
+  out[threadIdx.x] = point.y + (wantsSecond ? point.z : point.w);
+}
+
 int main() {
+  widenedInGlobal<<<2, 32>>>(reinterpret_cast<int4 *>(numbers()), zeros(), kLastUser != 32);
   widened<<<1, 64>>>(numbers(), zeros(), kLastUser != 32);
   inShared<<<1, 64>>>(numbers(), zeros(), kLastUser);
   inGlobal<<<2, 32>>>(numbers(), zeros(), kLastUser);

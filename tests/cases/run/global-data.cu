@@ -53,6 +53,15 @@ __global__ void warpTail(volatile int *data) {
   data[threadIdx.x] = sum; // expect: global-race warning
 }
 
+__global__ void volatileResults(const int *in, volatile int *out) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+#ifdef FIXED
+  out[i] = in[i];
+#else
+  out[threadIdx.x] = in[i]; // expect: global-race warning
+#endif
+}
+
 __global__ void firstOfRow(const int *in, int *out) {
 #ifdef FIXED
   if (threadIdx.x % 2 == 0)
@@ -91,6 +100,7 @@ int main() {
   countBlocks<<<2, 32>>>(zeros());
   largest<<<4, 64>>>(numbers(), zeros());
   warpTail<<<1, 32>>>(numbers());
+  volatileResults<<<2, 32>>>(numbers(), zeros());
   firstOfRow<<<1, 64>>>(zeros(), zeros());
   raiseFlag<<<4, 64>>>(numbers(), zeros());
   multiply<<<4, 32>>>(numbers(), numbers());

@@ -76,7 +76,94 @@ __global__ void rotate(int *data) {
   }
 }
 
+// The wait and the read of the data stand at one place in the source.
+#define RECEIVE(ready, data, to) while (*(ready) == 0) {} (to) = *(data)
+__global__ void volatileMessage(volatile int *ready, volatile int *data, int *out) {
+  if (blockIdx.x == 0) {
+    *data = 7; // expect: global-race warning
+    IF_FIXED(__threadfence(), );
+    *ready = 1;
+  } else {
+    RECEIVE(ready, data, *out);
+  }
+}
+
+// The last block of a chain resets the lock that it has waited for.
+__global__ void inTurn(int *lock, int *total) {
+  cuda::atomic_ref<int, cuda::thread_scope_device> turn(*lock);
+  while (turn.load(cuda::memory_order_acquire) != blockIdx.x) {}
+  *total += blockIdx.x;
+  if (blockIdx.x + 1 == gridDim.x)
+    *lock = 0;
+  else
+    turn.fetch_add(1, cuda::memory_order_release);
+}
+
+// The block with the last index need not be the last to finish.
+__global__ void lastByIndex(const int *in, int *parts, int *tickets, int *out) {
+  parts[blockIdx.x] = in[blockIdx.x];
+  __threadfence();
+  [[maybe_unused]] const int ticket = atomicAdd(tickets, 1);
+  __threadfence();
+  if (IF_FIXED(ticket, blockIdx.x) == gridDim.x - 1) *out = parts[0] + parts[1]; // expect: global-race
+}
+
+// With one buffer, a block may write the next round while another still reads this one.
+__global__ void ownBarrier(int *arrivals, int *data, int *out) {
+  const int i = blockIdx.x * 64 + threadIdx.x;
+  for (int round = 0; round < 3; ++round) {
+    int *buffer = data + IF_FIXED(round % 2 * 256, 0);
+    buffer[i] = i + round; // expect: global-race
+    __syncthreads();
+    if (threadIdx.x == 0) {
+      __threadfence();
+      atomicAdd(arrivals, 1);
+      while (atomicAdd(arrivals, 0) < 4 * (round + 1)) {}
+      __threadfence();
+    }
+    __syncthreads();
+    out[i] += buffer[(i + 100) % 256];
+  }
+}
+
+// The producer, which runs first, must not overwrite a slot that is still to be read.
+__global__ void ring(int *counts, int *slots, int *out, int items) {
+  cuda::atomic_ref<int, cuda::thread_scope_device> filled(counts[0]), taken(counts[1]);
+#pragma unroll 1
+  for (int item = 0; item < items; ++item) {
+    if (blockIdx.x == 0) {
+      IF_FIXED(while (taken.load(cuda::memory_order_acquire) < item - 1){}, );
+      slots[item % 2] = item + 1; // expect: global-race
+      filled.store(item + 1, cuda::memory_order_release);
+    } else {
+      while (filled.load(cuda::memory_order_acquire) <= item) {}
+      out[item] = slots[item % 2];
+      taken.store(item + 1, cuda::memory_order_release);
+    }
+  }
+}
+
+// The block that is waited for has not started, and the loop that waits has a barrier.
+__global__ void waitTogether(volatile int *ready, int *data, int *out) {
+  if (blockIdx.x == 1) {
+    data[threadIdx.x] = threadIdx.x;
+    __threadfence();
+    __syncthreads();
+    if (threadIdx.x == 0) *ready = 1;
+    return;
+  }
+  while (!__syncthreads_or(threadIdx.x == 0 && *ready != 0)) {}
+  __threadfence();
+  out[threadIdx.x] = data[threadIdx.x];
+}
+
 int main() {
+  volatileMessage<<<2, 1>>>(zeros(), zeros(), zeros());
+  inTurn<<<4, 1>>>(zeros(), zeros());
+  lastByIndex<<<4, 1>>>(numbers(), zeros(), zeros(), zeros());
+  ownBarrier<<<4, 64>>>(zeros(), zeros(), zeros());
+  ring<<<2, 1>>>(zeros(), zeros(), zeros(), 8);
+  waitTogether<<<2, 64>>>(zeros(), zeros(), zeros());
   lastBlock<<<5, 64>>>(numbers(), zeros(), zeros<unsigned>(), zeros());
   lastBlockOfVolatiles<<<5, 1>>>(numbers(), zeros(), zeros<unsigned>(), zeros());
   int *total = zeros(), *data = numbers();
