@@ -8,6 +8,7 @@ tilecheck_library(core
     geometry.cpp
     languages.cpp
     names.cpp
+    occupancy.cpp
     report.cpp
     libraries.cpp
     rules/comparisons.cpp

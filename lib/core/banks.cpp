@@ -92,7 +92,10 @@ BankUsers busiestBank(BankOperation operation, unsigned bytes, LaneMask lanes, c
 
 BankRequest describeRequest(BankOperation operation, unsigned bytes, LaneMask lanes, const Lanes<uint32_t> &offsets) {
   BankRequest request{bankCost(operation, bytes, lanes, offsets).degree, bytes, lanes};
-  if (request.degree > 1) request.crowded = busiestBank(operation, bytes, lanes, offsets).lanes;
+  forEachPhase(operation, bytes, lanes, offsets, [&](LaneMask phase) {
+    const BankLoads loads = loadsOf(operation, phase, offsets);
+    forEachLane(phase, [&](unsigned lane) { request.crowded |= uint32_t(loads[bankOf(offsets[lane])] > 1) << lane; });
+  });
   forEachLane(lanes, [&](unsigned lane) { request.offsets[lane] = offsets[lane]; });
   return request;
 }

@@ -1,5 +1,4 @@
 #include "tilecheck/lint/layout.h"
-#include "tilecheck/core/alignment.h"
 
 #include "budget.h"
 #include "kernel_selection.h"
@@ -88,14 +87,6 @@ std::vector<KernelLayout> findLayouts(const frontend::ParseRequest &request, con
     }
   }
   return layouts;
-}
-
-Residency residencyOf(uint64_t sharedBytes, uint64_t threads, const Arch &arch) {
-  const uint64_t taken =
-      alignUp(std::max<uint64_t>(sharedBytes + arch.reservedSharedBytes, 1), arch.sharedAllocationUnit);
-  const uint64_t most = arch.blocksPerSm;
-  return {sharedBytes > arch.optInSharedBytes ? 0 : std::min(most, arch.sharedBytesPerSm / taken),
-          threads > kMaxBlockThreads ? 0 : std::min(most, arch.threadsPerSm / alignUp(threads, kWarpSize))};
 }
 
 } // namespace tilecheck::analysis

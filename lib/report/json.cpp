@@ -157,16 +157,43 @@ LineTraffic readLine(const Json &json) {
   return {json.at("file"), json.at("line"), json.at("requests"), json.at("wavefronts"), json.at("idealWavefronts")};
 }
 
+Json writeSectors(const LineSectors &line) {
+  return {{"file", line.file},
+          {"line", line.line},
+          {"requests", line.requests},
+          {"sectors", line.sectors},
+          {"idealSectors", line.idealSectors}};
+}
+
+LineSectors readSectors(const Json &json) {
+  return {json.at("file"), json.at("line"), json.at("requests"), json.at("sectors"), json.at("idealSectors")};
+}
+
+std::optional<ThreadResources> readResources(const Json &launch) {
+  if (!launch.contains("registers")) return std::nullopt;
+  ThreadResources resources{launch["registers"], launch.at("stackBytes")};
+  if (launch.contains("spillBytes")) resources.spillBytes = launch["spillBytes"].get<uint32_t>();
+  return resources;
+}
+
 Json writeLaunch(const LaunchResult &launch) {
-  return {{"kernel", launch.kernel},
-          {"grid", writeDim3(launch.grid)},
-          {"block", writeDim3(launch.block)},
-          {"signature", launch.signature},
-          {"dynamicBytes", launch.dynamicBytes},
-          {"count", launch.count},
-          {"wavefronts", launch.wavefronts},
-          {"idealWavefronts", launch.idealWavefronts},
-          {"lines", writeAll(launch.lines, writeLine)}};
+  Json json{{"kernel", launch.kernel},
+            {"grid", writeDim3(launch.grid)},
+            {"block", writeDim3(launch.block)},
+            {"signature", launch.signature},
+            {"dynamicBytes", launch.dynamicBytes},
+            {"count", launch.count},
+            {"wavefronts", launch.wavefronts},
+            {"idealWavefronts", launch.idealWavefronts},
+            {"lines", writeAll(launch.lines, writeLine)},
+            {"globalLines", writeAll(launch.globalLines, writeSectors)}};
+  if (const std::optional<ThreadResources> &resources = launch.resources) {
+    json.update({{"registers", resources->registers},
+                 {"stackBytes", resources->stackBytes},
+                 {"blocksPerSm", launch.blocksPerSm}});
+    if (resources->spillBytes) json["spillBytes"] = *resources->spillBytes;
+  }
+  return json;
 }
 
 LaunchResult readLaunch(const Json &json) {
@@ -178,7 +205,10 @@ LaunchResult readLaunch(const Json &json) {
           .lines = readAll(json.at("lines"), readLine),
           .count = json.at("count"),
           .signature = json.at("signature"),
-          .dynamicBytes = json.at("dynamicBytes")};
+          .dynamicBytes = json.at("dynamicBytes"),
+          .globalLines = readAll(json.value("globalLines", Json::array()), readSectors),
+          .resources = readResources(json),
+          .blocksPerSm = json.value("blocksPerSm", uint64_t{0})};
 }
 
 Json writeEntry(const LayoutEntry &entry) {

@@ -103,8 +103,9 @@ std::string drawBanks(const BankRequest &request, std::string_view title) {
                   kCell);
     }
   });
+  const std::string_view article = request.degree == 8 || request.degree == 11 || request.degree == 18 ? "an" : "a";
   return picture.figure("banks", kLeft + kSide + 2, kTop + kSide + 4,
-                        request.degree > 1 ? fmt::format("{}: a {}-way conflict", title, request.degree)
+                        request.degree > 1 ? fmt::format("{}: {} {}-way conflict", title, article, request.degree)
                                            : fmt::format("{}: no conflict", title));
 }
 

@@ -5,18 +5,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 namespace tilecheck::report {
 namespace {
-
-void addLine(std::vector<LineTraffic> &lines, const LineTraffic &line, uint64_t times) {
-  const auto placeOf = [](const LineTraffic &entry) { return std::tie(entry.file, entry.line); };
-  auto sum = std::ranges::lower_bound(lines, placeOf(line), {}, placeOf);
-  if (sum == lines.end() || placeOf(*sum) != placeOf(line)) sum = lines.insert(sum, {line.file, line.line});
-  sum->requests += times * line.requests;
-  sum->wavefronts += times * line.wavefronts;
-  sum->idealWavefronts += times * line.idealWavefronts;
-}
 
 std::string summarizeFindings(const std::vector<Finding> &findings) {
   std::vector<std::string> parts;
@@ -78,27 +70,17 @@ int exitStatus(const Report &report, Severity failOn) {
   return std::ranges::any_of(report.findings, [&](const Finding &finding) { return finding.severity >= failOn; });
 }
 
-std::vector<KernelTraffic> trafficByKernel(const Report &report) {
-  std::vector<KernelTraffic> kernels;
-  for (const LaunchResult &launch : report.launches) {
-    auto sum = std::ranges::find(kernels, launch.kernel, &KernelTraffic::kernel);
-    if (sum == kernels.end()) sum = kernels.insert(sum, {launch.kernel});
-    sum->launches += launch.count;
-    sum->wavefronts += launch.count * launch.wavefronts;
-    sum->idealWavefronts += launch.count * launch.idealWavefronts;
-    for (const LineTraffic &line : launch.lines) addLine(sum->lines, line, launch.count);
-  }
-  return kernels;
-}
-
 std::string summarize(const Report &report) {
   std::string text = summarizeFindings(report.findings);
   if (!report.kernels.empty()) text += " in " + summarizeVerdicts(report.kernels);
-  if (const std::vector<KernelTraffic> kernels = trafficByKernel(report); !kernels.empty()) {
-    uint64_t launches = 0;
-    for (const KernelTraffic &kernel : kernels) launches += kernel.launches;
-    text += fmt::format(" in {} of {}", countOf(launches, "launch"), countOf(kernels.size(), "kernel"));
+  std::set<std::string_view> kernels;
+  uint64_t launches = 0;
+  for (const LaunchResult &launch : report.launches) {
+    kernels.insert(launch.kernel);
+    launches += launch.count;
   }
+  if (!kernels.empty())
+    text += fmt::format(" in {} of {}", countOf(launches, "launch"), countOf(kernels.size(), "kernel"));
   return isComplete(report) ? text : text + ", but the check is incomplete";
 }
 

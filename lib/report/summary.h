@@ -5,17 +5,6 @@
 /// What every format says about a report as a whole.
 namespace tilecheck::report {
 
-/// All the launches of one kernel, added up.
-struct KernelTraffic {
-  std::string kernel;
-  uint64_t launches = 0, wavefronts = 0, idealWavefronts = 0;
-  /// By file and line.
-  std::vector<LineTraffic> lines;
-};
-
-/// In the order of first launch.
-std::vector<KernelTraffic> trafficByKernel(const Report &report);
-
 /// "1 error, 2 notes in 3 launches of 1 kernel".
 std::string summarize(const Report &report);
 

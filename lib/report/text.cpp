@@ -1,3 +1,4 @@
+#include "costs.h"
 #include "summary.h"
 #include "tilecheck/report/formats.h"
 #include "tilecheck/report/sources.h"
@@ -44,7 +45,7 @@ public:
     writeFindings(report);
     for (const KernelResult &kernel : report.kernels) writeVerdict(kernel);
     if (!report.kernels.empty()) out += '\n';
-    for (const KernelTraffic &kernel : trafficByKernel(report)) writeTraffic(kernel);
+    for (const KernelCost &kernel : costsOfLaunches(report)) writeTraffic(kernel);
     for (const std::string &error : report.errors) writeRemark("tilecheck", "error", kRed, error);
     if (!failedToBegin(report)) {
       for (const std::string &notice : report.notices) writeRemark("tilecheck", "note", kCyan, notice);
@@ -91,18 +92,37 @@ private:
     for (const std::string &line : detailsOf(kernel)) out += fmt::format("  {}\n", printable(line));
   }
 
-  void writeTraffic(const KernelTraffic &kernel) {
+  std::string cell(const std::string &text, unsigned width, bool isWasteful = false) const {
+    const std::string padded = fmt::format(" {:>{}}", text, width - 1);
+    return isWasteful ? paint(kYellow, padded) : padded;
+  }
+
+  std::string cellsOf(const LineCost &line, const KernelCost &kernel) const {
+    const auto count = [&](uint64_t value) { return line.shared.requests != 0 ? std::to_string(value) : ""; };
+    std::string cells;
+    if (kernel.shared.requests != 0)
+      cells += cell(count(line.shared.requests), 12) + cell(count(line.shared.actual), 12, line.shared.excess() != 0) +
+               cell(count(line.shared.ideal), 12);
+    if (kernel.global.requests != 0)
+      cells += cell(line.global.perRequest(line.global.actual), 18, line.global.excess() != 0) +
+               cell(line.global.perRequest(line.global.ideal), 8);
+    return cells;
+  }
+
+  void writeTraffic(const KernelCost &kernel) {
     if (kernel.lines.empty()) return;
-    out += fmt::format("{}: {} in {}, ideally {}\n", paint(kBold, kernel.kernel),
-                       countOf(kernel.wavefronts, "shared-memory wavefront"), countOf(kernel.launches, "launch"),
-                       kernel.idealWavefronts);
-    out += paint(kDim, fmt::format("{:>12}{:>12}{:>12}  line", "requests", "wavefronts", "ideal")) + '\n';
-    for (const LineTraffic &line : kernel.lines) {
-      const std::string wavefronts = fmt::format(" {:11}", line.wavefronts);
-      out += fmt::format(" {:11}{} {:11}  {}\n", line.requests,
-                         line.wavefronts > line.idealWavefronts ? paint(kYellow, wavefronts) : wavefronts,
-                         line.idealWavefronts, printable(displayPlace({line.file, line.line})));
-    }
+    const bool hasShared = kernel.shared.requests != 0, hasGlobal = kernel.global.requests != 0;
+    const std::string sectors = countOf(kernel.global.actual, "global sector");
+    out += fmt::format("{}: {} in {}, ideally {}", paint(kBold, kernel.kernel),
+                       hasShared ? countOf(kernel.shared.actual, "shared-memory wavefront") : sectors,
+                       countOf(kernel.launches, "launch"), (hasShared ? kernel.shared : kernel.global).ideal);
+    out += hasShared && hasGlobal ? fmt::format("; {}, ideally {}\n", sectors, kernel.global.ideal) : "\n";
+    if (kernel.resources) out += fmt::format("  {}\n", describeResources(kernel));
+    out += paint(kDim, (hasShared ? cell("requests", 12) + cell("wavefronts", 12) + cell("ideal", 12) : "") +
+                           (hasGlobal ? cell("sectors/request", 18) + cell("ideal", 8) : "") + "  line") +
+           '\n';
+    for (const auto &[place, line] : kernel.lines)
+      out += fmt::format("{}  {}\n", cellsOf(line, kernel), printable(displayPlace(place)));
     out += '\n';
   }
 

@@ -5,7 +5,7 @@ find_program(TILECHECK_HOST_COMPILER NAMES ${CMAKE_SYSTEM_PROCESSOR}-conda-linux
 
 tilecheck_library(toolchain
   SOURCES build_cache.cpp compile_database.cpp compile_options.cpp files.cpp globs.cpp includes.cpp nvcc.cpp
-    option_table.cpp process.cpp pytorch.cpp toolkit.cpp
+    option_table.cpp process.cpp ptxas.cpp pytorch.cpp toolkit.cpp
   USES tilecheck_core
 )
 target_include_directories(tilecheck_toolchain SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -51,6 +51,8 @@ constexpr OptionSpec kOptions[] = {
     {"--Wno-deprecated-gpu-targets", "-Wno-deprecated-gpu-targets", None, NvccFlag},
     {"--diag-suppress", "-diag-suppress", List, NvccFlag},
     {"--extensible-whole-program", "-ewp", None, NvccFlag},
+    {"--maxrregcount", "-maxrregcount", One, NvccFlag},
+    {"--ptxas-options", "-Xptxas", One, NvccFlag},
     {"--options-file", "-optf", List, OptionsFile},
     // GCC's and Clang's that we need, or whose value must not pass for an input.
     {"--cuda-gpu-arch", "", One, OffloadArchitecture},
@@ -72,7 +74,7 @@ constexpr OptionSpec kOptions[] = {
     {"", "-Xcicc", One},
     {"", "-Xfatbin", One},
     {"", "-MQ", One},
-    // nvcc's outputs, phases and diagnostics, and what only ptxas sees.
+    // nvcc's outputs, phases and diagnostics.
     {"--dependency-output", "-MF", One},
     {"--output-file", "-o", One},
     {"--output-directory", "-odir", One},
@@ -86,7 +88,6 @@ constexpr OptionSpec kOptions[] = {
     {"--ftemplate-backtrace-limit", "-ftemplate-backtrace-limit", One},
     {"--machine", "-m", One},
     {"--archive-options", "-Xarchive", One},
-    {"--ptxas-options", "-Xptxas", One},
     {"--nvlink-options", "-Xnvlink", One},
     {"--threads", "-t", One},
     {"--split-compile", "-split-compile", One},
@@ -100,7 +101,6 @@ constexpr OptionSpec kOptions[] = {
     {"--drive-prefix", "-dp", One},
     {"--dependency-target-name", "-MT", One},
     {"--entries", "-e", One},
-    {"--maxrregcount", "-maxrregcount", One},
     {"--Werror", "-Werror", One},
     {"--diag-error", "-diag-error", One},
     {"--diag-warn", "-diag-warn", One},

@@ -66,6 +66,8 @@ void TrialObserver::executed(const Op &op, const Warp &warp, LaneMask lanes) {
   Checkers::executed(op, warp, lanes);
   provenance->executed(op, warp, lanes);
   if (op.role == Role::Effect) surroundings.memory.tensorMaps->countBytes(*cluster);
+  if (surroundings.sampler != nullptr && (op.role == Role::Effect || op.flow == exec::Flow::Barrier))
+    surroundings.sampler->separate(warp);
   hasSplitExchange |= op.flow == exec::Flow::Converge && op.outputCount != 0 && lanes != warp.participants;
 }
 
@@ -200,7 +202,7 @@ void TrialObserver::sharedAccess(const exec::WarpAccess &raw) {
     isRootWritten[root] = true;
   if (writes) provenance->skippableWrites |= first.address & (kLoaded | kArgument);
   if (writes && raw.op->role != Role::Store) provenance->copiedIn(raw);
-  sampler.access(traced);
+  if (surroundings.sampler != nullptr) surroundings.sampler->access(traced);
   const std::optional<uint32_t> announced = std::exchange(announcedCopies[raw.warp->index], std::nullopt);
   if (cluster->allBlocks().size() == 1)
     reloads.access(traced, writes && announced && announced == context.chainIndexOf(first.op));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "absent_threads.h"
-#include "bank_advice.h"
+#include "bank_sampler.h"
 #include "global_accesses.h"
 #include "made_up_memory.h"
 #include "provenance.h"
@@ -22,6 +22,8 @@ public:
     ViewUsage &usage;
     /// Null unless global memory is to be checked.
     GlobalAccesses *global = nullptr;
+    /// Null unless bank conflicts are to be found.
+    BankSampler *sampler = nullptr;
   };
 
   /// The references must outlive it.
@@ -39,8 +41,6 @@ public:
 
   // These are for after the block has ended.
   std::vector<TrialFault> takeFaults();
-  std::vector<TrialFault> bankConflicts() const { return sampler.conflicts(context); }
-  std::vector<AccessCost> accessCosts() const { return sampler.costs(context); }
   const std::map<uint32_t, ReloadFinder::Copies> &tileCopies() const { return reloads.copies(); }
   std::set<uint32_t> accessOps() const;
   /// Whether other data or another schedule could show a fault, even with the same branches and addresses in the
@@ -78,7 +78,6 @@ private:
   SubscriptChecker subscripts;
   AbsentThreadChecker absentThreads;
   ReloadFinder reloads;
-  BankSampler sampler;
 
   /// For each access site and warp, the last request of each lane.
   std::vector<std::vector<Lanes<ThreadAccess>>> lastAccesses;

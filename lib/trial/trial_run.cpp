@@ -133,7 +133,10 @@ bool TrialRunner::Run::learnsAssertion(const exec::Stop &stop, const Pilot &pilo
 
 bool TrialRunner::Run::runBlock(uint64_t rank) {
   TrialContext context(runner.marked, kernel, runner.chains, trial);
-  Pilot pilot(context, surroundings(global ? &*global : nullptr), course());
+  BankSampler sampler(context, runner.joinability);
+  TrialObserver::Surroundings around = surroundings(global ? &*global : nullptr);
+  if (!global && !outcome.layout && !settings.isTentative) around.sampler = &sampler;
+  Pilot pilot(context, around, course());
   if (global)
     pilot.racingLoadFound = [&](const check::RacingLoad &load) {
       globalRaces.globalLoads.emplace(load.clusterRank, load.thread, load.op, load.byte);
@@ -143,7 +146,8 @@ bool TrialRunner::Run::runBlock(uint64_t rank) {
 
   outcome.loadsBytes |= runner.memory.hasMadeUpBytes;
   outcome.wasSteered |= pilot.hasSteered;
-  global ? takeGlobalFaults(pilot) : takeSharedFaults(rank, pilot, context, ended);
+  sampler.finish(!pilot.hasSteered && !ended.stop && !trial.launch.hasMadeUpSizes());
+  global ? takeGlobalFaults(pilot) : takeSharedFaults(rank, pilot, context, ended, sampler);
   if (ended.stop)
     outcome.stop = describeStop(*ended.stop);
   else
@@ -155,7 +159,7 @@ bool TrialRunner::Run::runBlock(uint64_t rank) {
   outcome.coverage.include(pilot.coverage());
   outcome.influence |= pilot.influence();
   outcome.branches |= pilot.branchTaint();
-  if (!outcome.layout) outcome.accessCosts = pilot.accessCosts();
+  if (!outcome.layout) outcome.accessCosts = sampler.costs();
   if (!outcome.layout) outcome.layout = context.views;
   return true;
 }
@@ -195,11 +199,11 @@ bool TrialRunner::Run::restsOnTensorMap(const TrialFault &fault) const {
 }
 
 void TrialRunner::Run::takeSharedFaults(uint64_t rank, Pilot &pilot, const TrialContext &context,
-                                        const exec::Outcome &ended) {
+                                        const exec::Outcome &ended, const BankSampler &sampler) {
   std::vector<TrialFault> faults = pilot.takeFaults();
   // What follows a stop is not known, and may use the value.
   if (!ended.stop) excuseRacingLoads(faults, {&rank, 1}, {});
-  if (!outcome.layout && !settings.isTentative) std::ranges::move(pilot.bankConflicts(), std::back_inserter(faults));
+  std::ranges::move(sampler.conflicts(), std::back_inserter(faults));
   const Taint branches = pilot.branchTaint() & trial.madeUp();
   if (ended.stop && ended.stop->cause == Cause::Deadlock && (branches & kLoaded) == 0 && !trial.launch.isBlockMadeUp)
     faults.emplace_back(check::describeDeadlock(*ended.stop, context)).access.control = branches;

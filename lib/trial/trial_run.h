@@ -24,7 +24,8 @@ private:
   bool learnsAssertion(const exec::Stop &stop, const Pilot &pilot);
   /// Moves the races of loads whose values are dropped to the doubtful faults.
   void excuseRacingLoads(std::vector<TrialFault> &faults, std::span<const uint64_t> ranks, RacingLoads::Races races);
-  void takeSharedFaults(uint64_t rank, Pilot &pilot, const TrialContext &context, const exec::Outcome &ended);
+  void takeSharedFaults(uint64_t rank, Pilot &pilot, const TrialContext &context, const exec::Outcome &ended,
+                        const BankSampler &sampler);
   void takeGlobalFaults(Pilot &pilot);
   bool restsOnTensorMap(const TrialFault &fault) const;
   std::string describeStop(const exec::Stop &stop) const;

@@ -42,6 +42,7 @@ TrialRunner::TrialRunner(const frontend::MarkedKernel &marked, const std::string
       nest(*kernel),
       usage(marked.views.size()) {
   work += kCompileCost * kernel->ops.size();
+  if (marked.function != nullptr && !marked.arrays.empty()) joinability = frontend::findJoinability(marked);
   for (const std::string &symbol : marked.constantSymbols)
     if (const std::optional<exec::Region> region = program.variable(symbol)) constants.push_back(*region);
   for (const std::string &symbol : marked.standInSymbols)

@@ -6,6 +6,7 @@
 #include "made_up_memory.h"
 #include "tilecheck/core/layout.h"
 #include "tilecheck/exec/program.h"
+#include "tilecheck/frontend/neighbours.h"
 #include "trial_context.h"
 
 #include <set>
@@ -99,6 +100,7 @@ private:
   /// Of no launch, so only for lines.
   const check::Names names;
   const LoopNest nest;
+  std::vector<frontend::Joinability> joinability;
   std::vector<exec::Region> constants, standIns;
   /// As Pilot::Course::assertions.
   std::map<uint32_t, bool> assertions;

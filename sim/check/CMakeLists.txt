@@ -3,6 +3,7 @@ add_subdirectory(race)
 file(GLOB rule_sources CONFIGURE_DEPENDS rules/*.cpp)
 tilecheck_library(check
   SOURCES
+    bank_advice.cpp
     bank_counter.cpp
     call_chains.cpp
     checked_launch.cpp
@@ -19,7 +20,9 @@ tilecheck_library(check
     product_registers.cpp
     remote_accesses.cpp
     rule_table.cpp
+    sector_counter.cpp
     tensor_map_fences.cpp
+    tile_shape.cpp
     tracer.cpp
     traffic_report.cpp
     value_tracker.cpp

@@ -2,27 +2,63 @@
 
 #include "tilecheck/exec/cluster.h"
 
-#include <numeric>
-
 namespace tilecheck::check {
 namespace {
 
 bool isWorse(const BankExample &one, const std::optional<BankExample> &other) {
-  return !other || std::pair(one.cost.degree, other->clusterRank) > std::pair(other->cost.degree, one.clusterRank);
+  return !other || std::pair(one.degree, other->clusterRank) > std::pair(other->degree, one.clusterRank);
 }
 
 } // namespace
+
+BankSample BankSample::of(const exec::WarpAccess &access, uint32_t bytes) {
+  BankSample sample{access.offsets, access.lanes, uint8_t(bytes), uint8_t(access.bytes), *access.banks};
+  if (const uint32_t stride = access.warp->cluster->sharedStride(); access.highest >= stride)
+    for (uint32_t &offset : sample.offsets) offset %= stride;
+  return sample;
+}
 
 void SiteTraffic::add(const SiteTraffic &other) {
   requests += other.requests;
   wavefronts += other.wavefronts;
   idealWavefronts += other.idealWavefronts;
   if (other.worst && isWorse(*other.worst, worst)) worst = other.worst;
+  samples.insert(samples.end(), other.samples.begin(), other.samples.end());
+  if (!other.copied.isEmpty()) copied.include(other.copied.begin, other.copied.end - other.copied.begin);
+  isCopySwizzled |= other.isCopySwizzled;
+}
+
+void SiteTraffic::keep(const BankSample &sample, uint64_t dense) {
+  samples.push_back(sample);
+  // An odd step meets every trip of a loop whose length is a power of two.
+  nextSample = requests + (requests / dense | 1);
+}
+
+void SiteTraffic::noteCopy(const exec::WarpAccess &access) {
+  const exec::Cluster &cluster = *access.warp->cluster;
+  // A copy also updates its mbarrier.
+  if (!access.issuer || access.kind == exec::AccessKind::Atomic || cluster.rank() != 0 ||
+      access.highest >= cluster.sharedStride())
+    return;
+  copied.include(access.lowest, access.highest + access.bytes - access.lowest);
+  for (unsigned lane = 1; lane < kWarpSize; ++lane)
+    isCopySwizzled |=
+        hasLane(access.lanes & access.lanes << 1, lane) && access.offsets[lane] < access.offsets[lane - 1];
 }
 
 BankCounter::BankCounter(const exec::Kernel &kernel)
     : sites(kernel.accessSites.size()), latest(std::bit_ceil(8 * std::min<size_t>(kernel.accessSites.size(), 256))) {
   for (const uint32_t op : kernel.accessSites) requestBytes.emplace_back(kernel.info[op].requestBytes);
+}
+
+void BankCounter::keep(const exec::WarpAccess &access, uint32_t bytes, SiteTraffic &site) const {
+  // An unrolled kernel has many sites, each with few different requests.
+  constexpr uint64_t kDenseInAll = 2048, kFewest = 2, kMost = 32;
+  // Which thread runs the other clusters is chance.
+  if (access.warp->cluster->rank() != 0)
+    site.nextSample = UINT64_MAX;
+  else
+    site.keep(BankSample::of(access, bytes), std::clamp<uint64_t>(kDenseInAll / sites.size(), kFewest, kMost));
 }
 
 BankCost BankCounter::costOf(const exec::WarpAccess &access, uint32_t bytes) {
@@ -43,31 +79,8 @@ void BankCounter::addCost(const exec::WarpAccess &access, uint32_t bytes, SiteTr
   const BankCost cost = costOf(access, bytes);
   site.wavefronts += cost.wavefronts;
   site.idealWavefronts += cost.ideal;
-  if (cost.degree > (site.worst ? site.worst->cost.degree : 1) && cost.wavefronts > cost.ideal) [[unlikely]]
-    site.worst = {access.offsets,
-                  access.lanes,
-                  bytes,
-                  *access.banks,
-                  cost,
-                  busiestBank(*access.banks, bytes, access.lanes, access.offsets),
-                  access.warp->cluster->rank()};
-}
-
-std::optional<RowPadding> findPadding(const BankExample &example, uint32_t origin, std::optional<uint32_t> rowBytes) {
-  if (!rowBytes) {
-    const int64_t first = example.offsets[firstLane(example.busiest.lanes)];
-    rowBytes = 0;
-    forEachLane(example.busiest.lanes,
-                [&](unsigned lane) { rowBytes = std::gcd(int64_t{*rowBytes}, example.offsets[lane] - first); });
-  }
-  if (*rowBytes == 0) return {};
-  const uint32_t step = std::max(example.bytes, kBankBytes);
-  for (uint32_t extra = step; extra < kBankCount * kBankBytes; extra += step) {
-    const RowPadding padding{*rowBytes, extra};
-    if (bankCost(example.operation, example.bytes, example.lanes, padding.apply(example.offsets, origin)).degree == 1)
-      return padding;
-  }
-  return {};
+  if (cost.degree > (site.worst ? site.worst->degree : 1) && isConflict(cost)) [[unlikely]]
+    site.worst = {BankSample::of(access, bytes), cost.degree, access.warp->cluster->rank()};
 }
 
 } // namespace tilecheck::check

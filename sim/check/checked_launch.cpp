@@ -73,10 +73,12 @@ CheckedLaunch runChecked(const exec::Launch &launch, exec::GlobalMemory &memory,
                       .block = launch.shape.block,
                       .signature = demangle(kernel.symbol),
                       .dynamicBytes = launch.shape.dynamicSharedBytes};
-  if (stop)
+  if (stop) {
     reportStop(*stop, names, checked.report);
-  else
+  } else {
     reportTraffic(found.traffic, names, result, checked.report);
+    result.globalLines = sectorsByLine(found.sectors, names);
+  }
   checked.report.add(std::move(result));
   if (!checked.report.findings.empty()) checked.report.add(layoutOf(launch));
   return checked;

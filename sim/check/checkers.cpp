@@ -47,7 +47,7 @@ void Checkers::reportRace(const Race &race) {
   // A copy that starts too early has nothing in flight against it: what it lacks is a barrier.
   const Hazard hazard = race.lacksOnlyFence    ? unfencedRelaxation(race)
                         : race.earlier.isAsync ? asyncHazard(race)
-                                               : missingBarrier(race);
+                                               : missingBarrier(race, siteOrder.firstOf(race));
   log.add(hazard);
   if (!racingLoadFound) return;
   const bool isLater = race.later.kind == exec::AccessKind::Read;
@@ -63,6 +63,7 @@ void Checkers::clusterStarted(exec::Cluster &started) {
   // Which checkers a launch needs depends on its shape too.
   if (std::exchange(cluster, &started) == nullptr) addCheckersOfRules();
   log.lastBarrier.reset();
+  siteOrder.restart();
   phasesRestOnSchedule = false;
   if (started.kernel.scratchBytes() != 0) tileParities.assign(started.allWarps().size(), 0);
   bounds->start();
@@ -81,9 +82,10 @@ void Checkers::sharedAccess(const exec::WarpAccess &access) {
   if (!bounds->holds(access) || access.lanes == 0 || access.isCollective || values.isFollowing() || hasRareChecks)
       [[unlikely]]
     return checkUnusual(access);
-  if (access.banks) banks.count(access);
+  banks.count(access);
   if (const LaneMask unwritten = races->access(access)) [[unlikely]]
     markUnwritten(access, unwritten);
+  siteOrder.note(access);
 }
 
 void Checkers::checkUnusual(const exec::WarpAccess &access) {
@@ -123,7 +125,7 @@ void Checkers::checkOrder(const TracedAccess &access, LaneMask faulty) {
 
 void Checkers::checkOrder(const exec::WarpAccess &access, LaneMask faulty) {
   if (access.lanes == 0) return;
-  if (access.banks) banks.count(access);
+  banks.count(access);
   if (values.isFollowing()) [[unlikely]]
     values.sharedAccess(access);
   if ((faulty | access.strayLanes) == 0) return checkInBounds(access);
@@ -143,6 +145,7 @@ void Checkers::checkInBounds(const exec::WarpAccess &access) {
   if (access.isCollective) ordering.lanesMet(*access.warp, access.warp->live);
   if (const LaneMask unwritten = races->access(access)) [[unlikely]]
     markUnwritten(access, unwritten);
+  siteOrder.note(access);
   if (values.isFollowing() && access.op->role == exec::Role::Combine) values.matrixAccess(access);
   for (Checker *checker : accessWatchers) checker->sharedAccess(access);
   if (hasVolatileSignals) orderByVolatile(access);
@@ -223,6 +226,7 @@ void Checkers::barrierReleased(const exec::Barrier &barrier) {
   for (const auto &checker : checkers) checker->barrierReleased(barrier);
   if (!barrier.isWholeBlock) return;
   log.lastBarrier = names.kernel.indexOf(*barrier.waiters.front().op);
+  siteOrder.restart();
   ordering.blockMet(*barrier.waiters.front().warp->block);
   if (ordering.settled() == ordering.now()) races->settle();
 }

@@ -5,7 +5,8 @@
 /// The hazards of the checks that Checkers makes itself. Each is in the file of its rule.
 namespace tilecheck::check {
 
-Hazard missingBarrier(const Race &race);
+/// `first` is the op that a thread would come to first, if that is known.
+Hazard missingBarrier(const Race &race, std::optional<uint32_t> first = {});
 Hazard storesOfZeros(const Race &race);
 Hazard asyncHazard(const Race &race);
 Hazard unfencedRelaxation(const Race &race);

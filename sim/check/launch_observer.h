@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sector_counter.h"
 #include "tilecheck/check/checkers.h"
 
 namespace tilecheck::check {
@@ -14,6 +15,11 @@ public:
   };
 
   using Checkers::Checkers;
+
+  void globalAccess(const exec::WarpAccess &access, const exec::GlobalWindow &window) override {
+    sectors.count(access, window);
+    Checkers::globalAccess(access, window);
+  }
 
   void clusterFinished(const exec::Cluster &finished) override {
     Checkers::clusterFinished(finished);
@@ -32,6 +38,7 @@ public:
 
   /// One for each hazard of the log.
   std::vector<Found> found;
+  SectorCounter sectors{names.kernel};
 };
 
 } // namespace tilecheck::check

@@ -155,6 +155,7 @@ LaunchRuns::Result LaunchRuns::run(DroppedLoads &loads, bool follows) {
   for (const auto &observer : observers)
     for (size_t site = 0; site < result.traffic.size(); ++site)
       result.traffic[site].add(observer->banks.traffic()[site]);
+  for (const auto &observer : observers) observer->sectors.addTo(result.sectors);
   const std::optional<exec::Stop> &stop = result.outcome.stop;
   result.faults = faultsOf(observers, stop, follows && !stop ? loads.harmlessHazards() : std::set<Hazard::Key>());
   if (history.hasLostReads)

@@ -2,6 +2,7 @@
 
 #include "dropped_loads.h"
 #include "launch_footprint.h"
+#include "sector_counter.h"
 #include "tilecheck/check/checked_launch.h"
 
 namespace tilecheck::check {
@@ -17,6 +18,8 @@ public:
     exec::Outcome outcome;
     std::vector<Fault> faults;
     std::vector<SiteTraffic> traffic;
+    /// By op; empty with the checks off.
+    std::vector<OpSectors> sectors;
     std::string trace;
     std::vector<std::string> notices;
   };

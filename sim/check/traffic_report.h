@@ -6,6 +6,6 @@
 namespace tilecheck::check {
 
 /// Adds the wavefronts of each source line to `result`, and a note for each line with bank conflicts to `report`.
-void reportTraffic(const std::vector<SiteTraffic> &sites, const Names &names, LaunchResult &result, Report &report);
+void reportTraffic(const std::vector<SiteTraffic> &traffic, const Names &names, LaunchResult &result, Report &report);
 
 } // namespace tilecheck::check

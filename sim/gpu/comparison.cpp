@@ -19,8 +19,8 @@ struct Leeway {
 
 constexpr Leeway kTensorSums{"tensor-core sums", 1e-3}, kFloatAtomics{"floating-point atomics", 1e-4},
     kApproximations{"approximate instructions", 1e-5};
-/// The share by which the totals of wavefronts may differ before that is a warning.
-constexpr double kWavefrontTolerance = 0.01;
+/// The share by which the totals of wavefronts or sectors may differ before that is a warning.
+constexpr double kCountTolerance = 0.01;
 
 bool has(std::string_view mnemonic, std::string_view part) { return mnemonic.find(part) != std::string_view::npos; }
 
@@ -128,28 +128,30 @@ void compareBuffers(const Recording &recording, const exec::Kernel &kernel, cons
                              : fmt::format("buffers agree to {}, as allowed for {}", leeway.tolerance, leeway.cause);
 }
 
-void compareWavefronts(const Results &simulated, const Results &real, Comparison &comparison) {
+template <class Line>
+void compareCounts(const std::vector<Line> &simulated, const std::vector<Line> &real, uint64_t Line::*count,
+                   std::string_view noun, Comparison &comparison) {
   struct Counts {
     uint64_t ours = 0, theirs = 0;
   } total;
   std::map<Place, Counts> lines;
-  for (const LineTraffic &line : simulated.lines) lines[{line.file, line.line}].ours += line.wavefronts;
-  for (const LineTraffic &line : real.lines) lines[{line.file, line.line}].theirs += line.wavefronts;
+  for (const Line &line : simulated) lines[{line.file, line.line}].ours += line.*count;
+  for (const Line &line : real) lines[{line.file, line.line}].theirs += line.*count;
   for (const auto &[place, counts] : lines) total = {total.ours + counts.ours, total.theirs + counts.theirs};
 
-  const bool isNear = std::abs(double(total.ours) - double(total.theirs)) <= kWavefrontTolerance * double(total.theirs);
+  const bool isNear = std::abs(double(total.ours) - double(total.theirs)) <= kCountTolerance * double(total.theirs);
   bool isExact = true;
   for (const auto &[place, counts] : lines) {
     if (counts.ours == counts.theirs) continue;
     isExact = false;
     comparison.findings.push_back(mismatch(
-        fmt::format("the simulator counts {} wavefronts here, and Nsight Compute {}", counts.ours, counts.theirs),
+        fmt::format("the simulator counts {} {} here, and Nsight Compute {}", counts.ours, noun, counts.theirs),
         isNear ? Severity::Note : Severity::Warning));
     comparison.findings.back().place = place;
   }
   comparison.agreement +=
-      isExact ? fmt::format("; all {} wavefronts match line by line", total.ours)
-              : fmt::format("; the simulator counts {} wavefronts and Nsight Compute {}", total.ours, total.theirs);
+      isExact ? fmt::format("; all {} {} match line by line", total.ours, noun)
+              : fmt::format("; the simulator counts {} {} and Nsight Compute {}", total.ours, noun, total.theirs);
 }
 
 } // namespace
@@ -165,7 +167,10 @@ Comparison compare(const Recording &recording, const exec::Kernel &kernel, const
   Comparison comparison;
   compareBuffers(recording, kernel, simulated, real,
                  tolerance != 0 ? Leeway{"--tolerance", tolerance} : leewayOf(kernel), comparison);
-  if (simulated.hasWavefronts && real.hasWavefronts) compareWavefronts(simulated, real, comparison);
+  if (simulated.hasWavefronts && real.hasWavefronts)
+    compareCounts(simulated.lines, real.lines, &LineTraffic::wavefronts, "wavefronts", comparison);
+  if (simulated.hasSectors && real.hasSectors)
+    compareCounts(simulated.globalLines, real.globalLines, &LineSectors::sectors, "sectors", comparison);
   return comparison;
 }
 

@@ -83,24 +83,28 @@ uint64_t countIn(std::string_view field) {
 
 } // namespace
 
-std::map<uint64_t, Wavefronts> parseSourcePage(std::string_view csv) {
-  std::map<uint64_t, Wavefronts> lines;
-  size_t actual = 0, ideal = 0;
+std::map<uint64_t, LineCounts> parseSourcePage(std::string_view csv) {
+  struct Column {
+    std::string_view title, metric;
+    uint64_t LineCounts::*count;
+  };
+  // A kernel that does not use one kind of memory has no columns for it.
+  constexpr Column kColumns[] = {
+      {"L1 Wavefronts Shared", "memory_l1_wavefronts_shared", &LineCounts::wavefronts},
+      {"L1 Wavefronts Shared Ideal", "memory_l1_wavefronts_shared_ideal", &LineCounts::idealWavefronts},
+      {"L2 Theoretical Sectors Global", "memory_l2_theoretical_sectors_global", &LineCounts::sectors},
+      {"L2 Theoretical Sectors Global Ideal", "memory_l2_theoretical_sectors_global_ideal", &LineCounts::idealSectors}};
+  std::map<uint64_t, LineCounts> lines;
+  std::vector<std::string_view> titles;
   for (const auto row : std::views::split(csv, '\n')) {
     const std::vector<std::string_view> fields = fieldsOf({row.begin(), row.end()});
     if (fields.empty()) continue;
-    if (fields.front() == "Line No") {
-      const auto columnOf = [&](std::string_view title, std::string_view metric) {
-        return std::ranges::find_if(fields, [&](auto field) { return field == title || field == metric; }) -
-               fields.begin();
-      };
-      actual = columnOf("L1 Wavefronts Shared", "memory_l1_wavefronts_shared");
-      ideal = columnOf("L1 Wavefronts Shared Ideal", "memory_l1_wavefronts_shared_ideal");
-    } else if (const uint64_t line = countIn(fields.front()); line != 0 && actual != 0) {
-      // A kernel that uses no shared memory has no such columns.
-      lines[line].actual += actual < fields.size() ? countIn(fields[actual]) : 0;
-      lines[line].ideal += ideal < fields.size() ? countIn(fields[ideal]) : 0;
-    }
+    if (fields.front() == "Line No") titles = fields;
+    const uint64_t line = countIn(fields.front());
+    for (size_t at = 0; line != 0 && at < std::min(titles.size(), fields.size()); ++at)
+      for (const Column &column : kColumns)
+        lines[line].*column.count +=
+            titles[at] == column.title || titles[at] == column.metric ? countIn(fields[at]) : 0;
   }
   return lines;
 }
@@ -111,15 +115,14 @@ std::optional<Path> findProfiler() {
   return inToolkit.is_absolute() && exists(inToolkit) ? std::optional(inToolkit) : std::nullopt;
 }
 
-std::vector<LineTraffic> measureWavefronts(const Path &profiler, std::vector<std::string> launcher,
-                                           Recording recording) {
+void measureTraffic(const Path &profiler, std::vector<std::string> launcher, Recording recording, Results &results) {
   const toolchain::TemporaryFolder folder;
   const Path source = folder.path() / "lines.cu", file = folder.path() / "launch.recording";
-  std::vector<LineTraffic> lines;
+  std::vector<Place> lines;
   std::string sourceText;
   for (std::string &ptx : recording.ptx) {
     ptx = flattenLocations(ptx, recording.libraryFolders, [&](Location location, const std::string &path) {
-      auto known = std::ranges::find(lines, LineTraffic{path, unsigned(location[1])});
+      auto known = std::ranges::find(lines, Place{path, unsigned(location[1])});
       if (known == lines.end()) {
         known = lines.insert(known, {path, unsigned(location[1])});
         sourceText += "line;\n";
@@ -138,18 +141,22 @@ std::vector<LineTraffic> measureWavefronts(const Path &profiler, std::vector<std
                                      "--print-source=cuda,sass", "--csv"});
   launcher.push_back(file);
   const toolchain::Ending ending = toolchain::runCaptured({launcher});
-  const std::map<uint64_t, Wavefronts> measured = parseSourcePage(ending.output);
+  const std::map<uint64_t, LineCounts> measured = parseSourcePage(ending.output);
   if (ending.status != 0 || measured.empty()) {
     const size_t complaint = ending.output.find("==ERROR==");
     const std::string_view text =
         std::string_view(ending.output).substr(complaint == std::string::npos ? 0 : complaint);
     throw Error("Nsight Compute gave no counts: {}", text.substr(0, text.find('\n')));
   }
-  for (const auto &[number, count] : measured)
-    if (number <= lines.size())
-      std::tie(lines[number - 1].wavefronts, lines[number - 1].idealWavefronts) = std::tie(count.actual, count.ideal);
-  std::erase_if(lines, [](const LineTraffic &line) { return line.wavefronts == 0; });
-  return lines;
+  results.hasWavefronts = results.hasSectors = true;
+  for (const auto &[number, count] : measured) {
+    if (number > lines.size()) continue;
+    const Place &place = lines[number - 1];
+    if (count.wavefronts != 0)
+      results.lines.push_back({place.file, place.line, 0, count.wavefronts, count.idealWavefronts});
+    if (count.sectors != 0)
+      results.globalLines.push_back({place.file, place.line, 0, count.sectors, count.idealSectors});
+  }
 }
 
 void removeFolders(Recording &recording) {
@@ -163,6 +170,7 @@ void removeFolders(Recording &recording) {
   }
   recording.libraryFolders.clear();
   for (LineTraffic &line : recording.results.lines) line.file = Path(line.file).filename();
+  for (LineSectors &line : recording.results.globalLines) line.file = Path(line.file).filename();
 }
 
 } // namespace tilecheck::gpu

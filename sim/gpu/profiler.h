@@ -6,11 +6,11 @@
 
 namespace tilecheck::gpu {
 
-struct Wavefronts {
-  uint64_t actual = 0, ideal = 0;
+struct LineCounts {
+  uint64_t wavefronts = 0, idealWavefronts = 0, sectors = 0, idealSectors = 0;
 };
 
-/// The shared-memory wavefronts of each line number, from the CSV of Nsight Compute's source page.
-std::map<uint64_t, Wavefronts> parseSourcePage(std::string_view csv);
+/// Those of each line number, from the CSV of Nsight Compute's source page.
+std::map<uint64_t, LineCounts> parseSourcePage(std::string_view csv);
 
 } // namespace tilecheck::gpu

@@ -12,8 +12,8 @@ namespace tilecheck::gpu {
 namespace {
 
 constexpr std::string_view kSignature = "tilecheck recording ";
-/// Raise it with any change to the fields below.
-constexpr unsigned kVersion = 1;
+/// Raise it with any change to the fields below. Version 1 has no sectors.
+constexpr unsigned kVersion = 2;
 constexpr int kCompressionLevel = 3;
 
 template <class T, class Kind>
@@ -27,11 +27,15 @@ void transferFields(auto &archive, Is<LaunchShape> auto &shape) {
 void transferFields(auto &archive, Is<LineTraffic> auto &line) {
   archive(line.file, line.line, line.requests, line.wavefronts, line.idealWavefronts);
 }
+void transferFields(auto &archive, Is<LineSectors> auto &line) {
+  archive(line.file, line.line, line.requests, line.sectors, line.idealSectors);
+}
 void transferFields(auto &archive, Is<Buffer> auto &buffer) {
   archive(buffer.description, buffer.variable, buffer.address, buffer.content);
 }
 void transferFields(auto &archive, Is<Results> auto &results) {
   archive(results.device, results.failure, results.buffers, results.hasWavefronts, results.lines);
+  if (archive.version > 1) archive(results.hasSectors, results.globalLines);
 }
 void transferFields(auto &archive, Is<Recording> auto &recording) {
   archive(recording.ptx, recording.libraryFolders, recording.capability, recording.kernelSymbol, recording.shape,
@@ -41,6 +45,7 @@ void transferFields(auto &archive, Is<Recording> auto &recording) {
 
 struct Writer {
   std::string out;
+  unsigned version = kVersion;
 
   void operator()(const auto &...fields) { (write(fields), ...); }
 
@@ -61,6 +66,7 @@ struct Writer {
 
 struct Reader {
   std::string_view rest;
+  unsigned version = kVersion;
 
   void operator()(auto &...fields) { (read(fields), ...); }
 
@@ -92,7 +98,7 @@ struct Reader {
   }
 };
 
-std::string signatureLine() { return fmt::format("{}{}\n", kSignature, kVersion); }
+std::string signatureLine(uint64_t version) { return fmt::format("{}{}\n", kSignature, version); }
 
 std::string decompress(std::string_view frame) {
   const unsigned long long size = ZSTD_getFrameContentSize(frame.data(), frame.size());
@@ -117,19 +123,21 @@ void save(const Recording &recording, const toolchain::Path &path) {
   writer(recording);
   std::string frame(ZSTD_compressBound(writer.out.size()), '\0');
   frame.resize(ZSTD_compress(frame.data(), frame.size(), writer.out.data(), writer.out.size(), kCompressionLevel));
-  toolchain::replaceFile(path, frame.insert(0, signatureLine()));
+  toolchain::replaceFile(path, frame.insert(0, signatureLine(kVersion)));
 }
 
 Recording load(const toolchain::Path &path) {
-  const std::string file = toolchain::readFile(path, UINT64_MAX), signature = signatureLine();
+  const std::string file = toolchain::readFile(path, UINT64_MAX);
   try {
     if (!file.starts_with(kSignature)) throw Error("it is not a recording");
-    if (!file.starts_with(signature))
-      throw Error("it has format version {}, and this tilecheck reads version {}; record it again",
-                  std::strtoul(&file[kSignature.size()], nullptr, 10), kVersion);
+    const uint64_t version = std::strtoul(&file[kSignature.size()], nullptr, 10);
+    const std::string signature = signatureLine(version);
+    if (version == 0 || version > kVersion || !file.starts_with(signature))
+      throw Error("it has format version {}, and this tilecheck reads up to version {}; record it again", version,
+                  kVersion);
     const std::string plain = decompress(std::string_view(file).substr(signature.size()));
     Recording recording;
-    Reader{plain}(recording);
+    Reader{plain, unsigned(version)}(recording);
     checkResults(recording);
     return recording;
   } catch (const Error &failure) {

@@ -5,6 +5,7 @@
 #include "tilecheck/core/names.h"
 #include "tilecheck/report/formats.h"
 #include "tilecheck/runtime/replay.h"
+#include "tilecheck/toolchain/ptxas.h"
 
 #include <fmt/format.h>
 
@@ -96,6 +97,23 @@ std::optional<Finding> checkLimits(const LaunchRequest &request) {
   return finding;
 }
 
+bool mayLackRegisters(const exec::Kernel &kernel, uint64_t threads) {
+  return threads > mostThreadsWith(kMaxThreadRegisters) && kernel.maxThreads == kMaxBlockThreads &&
+         !kernel.requiredBlock;
+}
+
+std::optional<ThreadResources> askPtxas(const exec::Program &program, std::span<const std::string> ptx,
+                                        const std::string &symbol, const std::string &options, const Settings &settings,
+                                        Report &report) try {
+  if (settings.ptxas.empty() || ptx.size() != 1 || options.find("--compile-only") != std::string::npos)
+    return std::nullopt;
+  const std::string &own = program.module().target, device = program.arch().name();
+  return toolchain::Ptxas{settings.ptxas, own.starts_with(device) ? own : device, options}.resourcesOf(ptx[0], symbol);
+} catch (const Error &failure) {
+  report.addNotice(fmt::format("the registers of '{}' were not counted: {}", sourceName(symbol), failure.what()));
+  return std::nullopt;
+}
+
 check::CheckedLaunch simulate(const LaunchRequest &request, exec::GlobalMemory &memory, const Settings &settings) {
   exec::Launch launch{.kernel = request.kernel,
                       .shape = request.shape,
@@ -117,6 +135,13 @@ check::CheckedLaunch simulate(const LaunchRequest &request, exec::GlobalMemory &
   std::optional<gpu::Recording> recording;
   if (!settings.recordingFolder.empty()) recording = recordState(request, memory, options.libraryFolders);
   check::CheckedLaunch result = check::runChecked(launch, memory, options);
+  if (LaunchResult &figures = result.report.launches.front(); request.resources) {
+    figures.resources = request.resources;
+    figures.blocksPerSm =
+        occupancyOf(request.program->arch(), request.shape.block.volume(),
+                    request.kernel->staticSharedBytes + request.shape.dynamicSharedBytes, request.resources->registers)
+            .blocks();
+  }
   if (const std::optional<exec::Stop> &stop = result.outcome.stop; stop && stop->cause == exec::Stop::Cause::Assertion)
     fmt::print(stderr, "{}\n", stop->message);
   if (!result.trace.empty())

@@ -22,8 +22,10 @@ gpu::Results resultsOf(const gpu::Recording &recording, std::span<const uint64_t
     const auto *data = reinterpret_cast<const std::byte *>(addresses[index]);
     results.buffers.push_back(relocation.toResult(index, {data, data + recording.buffers[index].content.size()}));
   }
-  results.hasWavefronts = !settings.skipsChecks && !launch.report.launches.empty();
-  if (results.hasWavefronts) results.lines = launch.report.launches.front().lines;
+  if (settings.skipsChecks || launch.report.launches.empty()) return results;
+  results.hasWavefronts = results.hasSectors = true;
+  results.lines = launch.report.launches.front().lines;
+  results.globalLines = launch.report.launches.front().globalLines;
   return results;
 }
 

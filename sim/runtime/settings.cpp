@@ -22,6 +22,8 @@ template <class Owner, class Visit> void forEachField(Owner &settings, Visit vis
   visit("traceWarp", settings.trace.warp);
   visit("traceByte", settings.trace.byte);
   visit("traceArray", settings.trace.array);
+  visit("ptxas", settings.ptxas);
+  visit("reportsRegisters", settings.reportsRegisters);
   visit("libraryFolder", settings.libraryFolders);
   visit("recordingFolder", settings.recordingFolder);
 }

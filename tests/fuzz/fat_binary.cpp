@@ -17,7 +17,7 @@ void fuzz(std::string_view input) {
   const __fatBinC_Wrapper_t wrapper{FATBINC_MAGIC, FATBINC_VERSION,
                                     reinterpret_cast<const unsigned long long *>(container.data())};
   for (const auto &object : tilecheck::cuda::readFatBinary(&wrapper))
-    for (const tilecheck::cuda::PtxImage &image : object.ptx)
+    for (const tilecheck::cuda::CodeImage &image : object.ptx)
       // Room for a large module is legal, and only slow.
       if (image.plainBytes < 1 << 20 || image.plainBytes > 1 << 30) image.text();
 }

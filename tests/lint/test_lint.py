@@ -123,7 +123,7 @@ out[threadIdx.x] = t[threadIdx.x][0];"""
 def test_advised_padding_removes_the_conflict(tilecheck):
     (note,) = lint_body(tilecheck, COLUMN_READ.format(32), "1, 32").findings
     assert note["message"].startswith("32-way bank conflict on 't': lanes 0-31 read bank 0")
-    padded = re.fullmatch(r"pad each row of 't' from 32 to (\d+) elements", note["help"])[1]
+    padded = re.fullmatch(r"make the rows (\d+) floats instead of 32", note["help"])[1]
     assert lint_body(tilecheck, COLUMN_READ.format(padded), "1, 32").findings == []
 
 

@@ -52,3 +52,16 @@ def test_overlaps_are_marked_and_text_stays_text(tilecheck, page_of):
     assert [memory.count('class="clash"') for memory in figures(page, "memory")] == [0, 2]
     assert "onerror=alert(1)" in page
     assert not re.search("<img|<script|<b>&", page)
+
+
+WIDE = CONFLICT.replace("float", "float4").replace("4096", "16384")
+
+
+def test_costly_lines_lead_and_every_conflicting_lane_is_red(tilecheck, page_of):
+    page = page_of("run", tilecheck.write("a.cu", WIDE))
+    assert re.findall("<h2>(.*?)</h2>", page)[:3] == ["Lines by cost", "Legend", "Findings"]
+    table = page.partition('class="costs"')[2].partition("</table>")[0]
+    assert re.findall(r">a\.cu:(\d+)<", table) == ["5", "3"]
+    before, after = figures(page, "banks")
+    assert len(set(re.findall('class="clash" x="[^"]*" y="([^"]*)"', before))) == 32
+    assert 'class="free"' not in before and 'class="clash"' not in after

@@ -23,14 +23,23 @@ def on_mock(tilecheck):
 
 
 @pytest.mark.parametrize("vectors", [on_vectors(name) for name in ("avx512", "avx2", "baseline")])
-def test_the_simulator_gives_what_an_h100_gave(tilecheck, vectors):
+def test_the_simulator_gives_what_an_h200_gave(tilecheck, vectors):
     recordings = list((DATA / "recordings").glob("*.recording"))
     result = tilecheck.check("crosscheck", "--replay", DATA / "recordings", TILECHECK_VECTORS=vectors)
     result.assert_clean()
     assert sum(launch["count"] for launch in result.report["launches"]) == len(recordings) >= 19
-    compared = [notice for notice in result.report["notices"] if "NVIDIA H100" in notice]
+    compared = [notice for notice in result.report["notices"] if "NVIDIA H200" in notice]
     assert len(compared) == len(recordings)
-    assert all("wavefronts" in notice for notice in compared)
+    assert all("wavefronts" in notice and notice.endswith("sectors match line by line") for notice in compared)
+
+
+def test_each_pattern_of_global_accesses_takes_the_sectors_that_an_h200_counted(tilecheck):
+    result = tilecheck.check("crosscheck", "--replay", DATA / "sector_probe")
+    assert [notice.rpartition("; ")[2] for notice in result.report["notices"]] == [
+        f"all {count} sectors match line by line" for count in (277, 305, 177)
+    ]
+    # The wavefronts of a cp.async also depend on its source, which the bank model leaves out.
+    assert {(finding["rule"], finding["kernel"]) for finding in result.alarms} == {("gpu-mismatch", "copies")}
 
 
 @pytest.mark.skipif(ctypes.util.find_library("cuda") is not None, reason="NVIDIA's driver is installed")

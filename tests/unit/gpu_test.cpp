@@ -62,11 +62,12 @@ TEST_CASE("pointers move with their buffers, also those just past the end") {
 TEST_CASE("the profiler's lines are counted, and not their instructions again") {
   const auto lines = parseSourcePage(R"(==PROF== Connected
 "File Path","lines.cu"
-"Line No","Source","Address","Source","L1 Wavefronts Shared","L1 Wavefronts Shared Ideal"
-"3","line;","-","-","4,096","128"
-"","","0x10","LDS R0, [R1]","4,096","128"
+"Line No","Source","Address","Source","L1 Wavefronts Shared","L1 Wavefronts Shared Ideal","L2 Theoretical Sectors Global"
+"3","line;","-","-","4,096","128","7"
+"","","0x10","LDS R0, [R1]","4,096","128","7"
 )");
   REQUIRE(lines.size() == 1);
-  CHECK(lines.at(3).actual == 4096);
-  CHECK(lines.at(3).ideal == 128);
+  CHECK(lines.at(3).wavefronts == 4096);
+  CHECK(lines.at(3).idealWavefronts == 128);
+  CHECK(lines.at(3).sectors == 7);
 }

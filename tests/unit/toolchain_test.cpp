@@ -39,7 +39,7 @@ TEST_CASE("a value is never taken for an input or an option") {
   const CompileOptions options =
       parse("-MT a.o -MF a.d -Xptxas -O1 -Werror all-warnings -lineinfo -x cu -c a.cpp -o a.o");
   CHECK(options.inputs == std::vector<Path>{"/build/a.cpp"});
-  CHECK(options.nvccArguments().empty());
+  CHECK(options.nvccArguments() == Words{"--ptxas-options=-O1"});
   CHECK(options.linkFlags.empty());
   CHECK(options.forcesCuda);
   CHECK_THROWS_WITH_AS(parse("-I"), "the compiler option '-I' needs a value", Error);

@@ -4,6 +4,7 @@ tilecheck_library(arguments SOURCES arrays.cpp kernel_arguments.cpp USES tileche
 add_executable(tilecheck
   checking_command.cpp
   command_line.cpp
+  compare_command.cpp
   crosscheck_command.cpp
   explain_command.cpp
   kernel_run.cpp

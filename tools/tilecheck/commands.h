@@ -12,6 +12,7 @@ std::unique_ptr<Command> makeMergeCommand();
 std::unique_ptr<Command> makeRunCommand();
 std::unique_ptr<Command> makeSimCommand();
 std::unique_ptr<Command> makeCrosscheckCommand();
+std::unique_ptr<Command> makeCompareCommand();
 std::unique_ptr<Command> makeExplainCommand();
 
 } // namespace tilecheck::cli

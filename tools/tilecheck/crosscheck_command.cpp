@@ -46,24 +46,27 @@ private:
 };
 
 /// Runs Nsight Compute once for each launch that the simulator counts differently, until it first fails.
-class WavefrontMeter {
+class TrafficMeter {
 public:
-  explicit WavefrontMeter(Report &report) : report(report), profiler(gpu::findProfiler()) {
-    if (!profiler) report.addNotice("wavefronts were not compared, as Nsight Compute's ncu is not on PATH");
+  explicit TrafficMeter(Report &report) : report(report), profiler(gpu::findProfiler()) {
+    if (!profiler) report.addNotice("wavefronts and sectors were not compared, as Nsight Compute's ncu is not on PATH");
   }
 
   void measure(const gpu::Recording &recording, gpu::Results &real) {
     if (!profiler || !recording.results.hasWavefronts || !real.failure.empty()) return;
     std::string key = recording.kernelSymbol;
     for (const LineTraffic &line : recording.results.lines) key += fmt::format(" {}:{}", line.line, line.wavefronts);
+    for (const LineSectors &line : recording.results.globalLines) key += fmt::format(" {}:{}", line.line, line.sectors);
     try {
-      if (!known.contains(key))
-        known[key] = gpu::measureWavefronts(
-            *profiler, {std::filesystem::read_symlink("/proc/self/exe"), "crosscheck", "--launch-only"}, recording);
-      real.lines = known[key];
-      real.hasWavefronts = true;
+      gpu::Results &counts = known[key];
+      if (!counts.hasWavefronts)
+        gpu::measureTraffic(*profiler, {std::filesystem::read_symlink("/proc/self/exe"), "crosscheck", "--launch-only"},
+                            recording, counts);
+      real.lines = counts.lines;
+      real.globalLines = counts.globalLines;
+      real.hasWavefronts = real.hasSectors = true;
     } catch (const Error &failure) {
-      report.addNotice(fmt::format("wavefronts were not compared from here on: {}", failure.what()));
+      report.addNotice(fmt::format("wavefronts and sectors were not compared from here on: {}", failure.what()));
       profiler.reset();
     }
   }
@@ -71,7 +74,7 @@ public:
 private:
   Report &report;
   std::optional<Path> profiler;
-  std::map<std::string, std::vector<LineTraffic>> known;
+  std::map<std::string, gpu::Results> known;
 };
 
 class CrosscheckCommand final : public CheckingCommand {
@@ -125,7 +128,7 @@ private:
   }
 
   void repeatOn(gpu::Gpu &device, std::span<const Path> files, Verdicts &verdicts, Report &report) const {
-    WavefrontMeter meter(report);
+    TrafficMeter meter(report);
     for (size_t index = 0; index < files.size(); ++index) {
       gpu::Recording recording = gpu::load(files[index]);
       const runtime::Replay loaded(recording);

@@ -5,6 +5,7 @@
 #include "tilecheck/core/values.h"
 #include "tilecheck/runtime/launcher.h"
 #include "tilecheck/toolchain/nvcc.h"
+#include "tilecheck/toolchain/ptxas.h"
 
 #include <fmt/ranges.h>
 
@@ -197,9 +198,17 @@ void runKernel(const CheckingCommand &command, const SimulationOptions &simulati
   const KernelArguments arguments = makeArguments(options.arguments, kernel, memory);
   const OutputPlan plan(options, arguments);
   // There is no host code that could opt in to more shared memory, so that is taken as done.
-  const runtime::LaunchRequest request{
+  runtime::LaunchRequest request{
       &program, &kernel, {&text, 1}, shape, arguments.bytes, shape.dynamicSharedBytes, options.isCooperative};
   if (std::optional<Finding> refusal = runtime::checkLimits(request)) return report.add(std::move(*refusal));
+  if (settings.reportsRegisters || runtime::mayLackRegisters(kernel, shape.block.volume()))
+    request.resources =
+        runtime::askPtxas(program, request.ptx, kernel.symbol, toolchain::ptxasOptionsOf(compile), settings, report);
+  if (auto refusal = request.resources ? checkRegisters(shape, request.resources->registers) : std::nullopt) {
+    refusal->kernel = kernel.name;
+    refusal->place = runtime::placeOf(kernel);
+    return report.add(std::move(*refusal));
+  }
   launchAndJudge(request, arguments, plan, memory, settings, report);
 }
 

@@ -19,6 +19,7 @@ std::vector<std::unique_ptr<Command>> allCommands() {
   commands.push_back(makeRunCommand());
   commands.push_back(makeSimCommand());
   commands.push_back(makeCrosscheckCommand());
+  commands.push_back(makeCompareCommand());
   commands.push_back(makeExplainCommand());
   return commands;
 }

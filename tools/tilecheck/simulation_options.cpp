@@ -5,7 +5,19 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace tilecheck::cli {
+namespace {
+
+/// A program that is built already runs without a toolkit too.
+std::string findPtxas(const CheckingCommand &command, const toolchain::CompileOptions &compile) try {
+  return command.build().toolkitFor(compile).nvcc.replace_filename("ptxas");
+} catch (const Error &) {
+  return {};
+}
+
+} // namespace
 
 void SimulationOptions::declare(Options &options) {
   options.group("Simulating");
@@ -52,6 +64,12 @@ runtime::Settings SimulationOptions::settingsFor(const CheckingCommand &command,
   if (stopsOnFirst) complete.stopAt = command.failingSeverity();
   for (const toolchain::Path &folder : compile.systemIncludeFolders)
     complete.libraryFolders.push_back(folder.has_filename() ? folder : folder.parent_path());
+  complete.ptxas = findPtxas(command, compile);
+  // Beside a compilation, ptxas takes little time.
+  const auto isCompiled = [](const toolchain::Path &file) {
+    return file.extension() != ".ptx" && file.extension() != ".asm";
+  };
+  complete.reportsRegisters = std::ranges::any_of(sources, isCompiled);
   return complete;
 }
 

@@ -4,14 +4,24 @@
 
 namespace tilecheck::check {
 
-/// One request, kept as the evidence of a conflict.
-struct BankExample {
+/// One request, kept to try other layouts on. Its offsets are those in the block that it reaches.
+struct BankSample {
   Lanes<uint32_t> offsets{};
   LaneMask lanes = 0;
-  uint32_t bytes = 0;
+  /// For each lane. Where the compiler has joined neighbouring accesses, each of those has `partBytes`.
+  uint8_t bytes = 0, partBytes = 0;
   BankOperation operation = BankOperation::Load;
-  BankCost cost;
-  BankUsers busiest;
+
+  /// Of an access that the banks serve, joined with its neighbours to `bytes` bytes.
+  static BankSample of(const exec::WarpAccess &access, uint32_t bytes);
+  BankCost cost() const { return bankCost(operation, bytes, lanes, offsets); }
+};
+
+inline bool isConflict(const BankCost &cost) { return cost.degree > 1 && cost.wavefronts > cost.ideal; }
+
+/// One request, kept as the evidence of a conflict.
+struct BankExample : BankSample {
+  uint32_t degree = 0;
   uint64_t clusterRank = 0;
 };
 
@@ -21,10 +31,21 @@ Fault describeConflict(const BankExample &example, const ThreadAccess &access, c
 /// The shared-memory traffic of one op.
 struct SiteTraffic {
   uint64_t requests = 0, wavefronts = 0, idealWavefronts = 0;
+  /// The count of requests at which the next is kept.
+  uint64_t nextSample = 0;
   /// The first request of the highest degree, if any had a conflict.
   std::optional<BankExample> worst;
+  /// From the first cluster.
+  std::vector<BankSample> samples;
+  /// The bytes that its bulk copies reach in that cluster, and whether they swizzle them.
+  ByteRange copied;
+  bool isCopySwizzled = false;
 
   void add(const SiteTraffic &other);
+  /// Keeps each of the first `dense` requests, and ever fewer of the rest.
+  void keep(const BankSample &sample, uint64_t dense);
+  /// For an access that bypasses the banks.
+  void noteCopy(const exec::WarpAccess &access);
 };
 
 /// Counts wavefronts for each Op::accessSite.
@@ -33,10 +54,13 @@ public:
   explicit BankCounter(const exec::Kernel &kernel);
 
   void count(const exec::WarpAccess &access) {
+    SiteTraffic &site = sites[access.op->accessSite];
+    if (!access.banks) [[unlikely]]
+      return site.noteCopy(access);
     const uint32_t bytes = requestBytes[access.op->accessSite].value_or(access.bytes);
     if (bytes == 0) return;
-    SiteTraffic &site = sites[access.op->accessSite];
-    ++site.requests;
+    if (++site.requests >= site.nextSample) [[unlikely]]
+      keep(access, bytes, site);
     const bool fitsOneRow = access.highest / kBankBytes - access.lowest / kBankBytes < kBankCount;
     if (!fitsOneRow || bytes > kBankBytes || *access.banks == BankOperation::Atomic)
       return addCost(access, bytes, site);
@@ -54,6 +78,7 @@ private:
     BankCost cost;
   };
 
+  void keep(const exec::WarpAccess &access, uint32_t bytes, SiteTraffic &site) const;
   BankCost costOf(const exec::WarpAccess &access, uint32_t bytes);
   void addCost(const exec::WarpAccess &access, uint32_t bytes, SiteTraffic &site);
 
@@ -63,20 +88,5 @@ private:
   /// OpInfo::requestBytes of each site, kept close.
   std::vector<std::optional<uint8_t>> requestBytes;
 };
-
-/// Padding after each row that frees a request of its conflicts.
-struct RowPadding {
-  uint32_t rowBytes = 0, extraBytes = 0;
-
-  /// The offsets once the array at `origin` is padded.
-  Lanes<uint32_t> apply(Lanes<uint32_t> offsets, uint32_t origin) const {
-    for (uint32_t &offset : offsets) offset += (offset - origin) / rowBytes * extraBytes;
-    return offsets;
-  }
-};
-
-/// `origin` is the offset of the array. Without `rowBytes`, a row is the distance between the lanes that conflict.
-std::optional<RowPadding> findPadding(const BankExample &example, uint32_t origin,
-                                      std::optional<uint32_t> rowBytes = {});
 
 } // namespace tilecheck::check

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tilecheck/check/bank_counter.h"
+#include "tilecheck/check/site_order.h"
 #include "tilecheck/check/value_tracker.h"
 #include "tilecheck/check/view_usage.h"
 #include "tilecheck/race/ordering.h"
@@ -146,6 +147,7 @@ private:
 
   std::unique_ptr<BoundsChecker> bounds;
   std::unique_ptr<RaceDetector> races;
+  SiteOrder siteOrder{names.kernel};
   std::vector<std::unique_ptr<Checker>> checkers;
   std::vector<Checker *> accessWatchers, viewWatchers, loopWatchers, globalWatchers, opWatchers;
   /// For each warp, bit i is the parity of its arrivals at cooperative groups' barrier i.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tilecheck/core/layout.h"
+#include "tilecheck/core/occupancy.h"
 
 namespace tilecheck {
 
@@ -29,6 +30,15 @@ struct LineTraffic {
   bool operator==(const LineTraffic &) const = default;
 };
 
+/// The global-memory traffic of one source line in one launch, in sectors of 32 bytes.
+struct LineSectors {
+  std::string file;
+  unsigned line = 0;
+  uint64_t requests = 0, sectors = 0, idealSectors = 0;
+
+  bool operator==(const LineSectors &) const = default;
+};
+
 /// The figures of one simulated launch, and how many consecutive launches had just these.
 struct LaunchResult {
   std::string kernel;
@@ -39,6 +49,10 @@ struct LaunchResult {
   /// The kernel's symbol demangled, which tells the instances of a template apart.
   std::string signature;
   uint64_t dynamicBytes = 0;
+  std::vector<LineSectors> globalLines;
+  /// Where ptxas was asked; `blocksPerSm` is known only then.
+  std::optional<ThreadResources> resources;
+  uint64_t blocksPerSm = 0;
 
   bool operator==(const LaunchResult &) const = default;
 };

@@ -52,6 +52,8 @@ struct EditPoints {
     Rewrite rowLength;
     /// The function that declares it, or else the declaration.
     Stretch scope;
+    /// The elements of the widest access, of which a padding must be a multiple.
+    int64_t step = 1;
   };
   struct Launch {
     Place kernel;
@@ -61,7 +63,7 @@ struct EditPoints {
 
   /// By their beginnings.
   std::map<Place, Function> functions;
-  /// The shared arrays of which all code only reads and assigns elements, by declaration.
+  /// The shared arrays to which every access stays inside a row, by declaration.
   std::map<Place, Array> arrays;
   /// By a pointer's declaration and the name of an earlier one: initialisers that start it where that one ends.
   std::map<Place, std::map<std::string, std::set<Rewrite>>> views;

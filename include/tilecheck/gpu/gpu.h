@@ -27,8 +27,8 @@ private:
 std::optional<toolchain::Path> findProfiler();
 
 /// Runs `launcher`, with the path of a recording added, under the profiler; the command must launch that recording.
-/// Returns the shared-memory wavefronts of each line of the user's code. Throws Error.
-std::vector<LineTraffic> measureWavefronts(const toolchain::Path &profiler, std::vector<std::string> launcher,
-                                           Recording recording);
+/// Gives `results` the wavefronts and sectors of each line of the user's code. Throws Error.
+void measureTraffic(const toolchain::Path &profiler, std::vector<std::string> launcher, Recording recording,
+                    Results &results);
 
 } // namespace tilecheck::gpu

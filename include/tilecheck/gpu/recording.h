@@ -32,6 +32,9 @@ struct Results {
   /// On a GPU, only if Nsight Compute measured them.
   bool hasWavefronts = false;
   std::vector<LineTraffic> lines;
+  /// The same for global memory. Nsight Compute does not count its requests.
+  bool hasSectors = false;
+  std::vector<LineSectors> globalLines;
 };
 
 /// One launch with all that it depends on, and its results on one device.
@@ -59,7 +62,7 @@ struct Recording {
 std::vector<Buffer> captureBuffers(const exec::Program &program, const exec::Kernel &kernel,
                                    std::span<const std::byte> arguments, exec::GlobalMemory &memory);
 
-/// Both throw Error; `load` also for a file of another format version.
+/// Both throw Error; `load` also for a file of a later format version.
 void save(const Recording &recording, const toolchain::Path &path);
 Recording load(const toolchain::Path &path);
 

@@ -9,10 +9,4 @@ namespace tilecheck::analysis {
 std::vector<KernelLayout> findLayouts(const frontend::ParseRequest &request, const LintOptions &options,
                                       Report &report);
 
-/// How many blocks fit on one SM by their shared memory and by their threads. Registers may allow fewer.
-struct Residency {
-  uint64_t bySharedMemory = 0, byThreads = 0;
-};
-Residency residencyOf(uint64_t sharedBytes, uint64_t threads, const Arch &arch);
-
 } // namespace tilecheck::analysis

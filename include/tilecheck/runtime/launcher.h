@@ -16,6 +16,8 @@ struct LaunchRequest {
   /// From cudaFuncAttributeMaxDynamicSharedMemorySize.
   std::optional<uint64_t> optInDynamicBytes;
   bool isCooperative = false;
+  /// For the report, if they are known.
+  std::optional<ThreadResources> resources;
 };
 
 /// `name` is for messages. Throws Error.
@@ -23,6 +25,14 @@ ptx::Module parseAndLink(std::span<const std::string> ptx, const std::string &na
 
 /// The launch-limit finding of a launch that the device would refuse. It stands at the kernel.
 std::optional<Finding> checkLimits(const LaunchRequest &request);
+
+/// False where any count of registers allows the block, or the kernel has told ptxas of it.
+bool mayLackRegisters(const exec::Kernel &kernel, uint64_t threads);
+/// `ptx` is that of the program, and `options` those of its build. Nothing for relocatable code or without ptxas, nor
+/// where that fails, which `report` is told.
+std::optional<ThreadResources> askPtxas(const exec::Program &program, std::span<const std::string> ptx,
+                                        const std::string &symbol, const std::string &options, const Settings &settings,
+                                        Report &report);
 
 /// Runs a legal launch under the checkers: on a sample of its blocks if the settings ask for one, and with progress on
 /// a terminal. Throws Error.

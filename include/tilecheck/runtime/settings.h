@@ -20,6 +20,10 @@ struct Settings {
   std::optional<Severity> stopAt;
   bool skipsChecks = false;
   check::TraceRequest trace;
+  /// The program that tells a kernel's registers; empty if there is none.
+  std::string ptxas;
+  /// It is asked about every kernel, and not only where the answer changes what the program sees.
+  bool reportsRegisters = false;
   /// Besides the CUDA Toolkit's and the C++ library's, which are recognised.
   std::vector<std::string> libraryFolders;
   /// If not empty, each launch is recorded in this folder.

@@ -11,7 +11,7 @@ const Rule LaunchLimit{
     .good = "out[threadIdx.y * blockDim.x + threadIdx.x] = in[0];",
     .launch = "1, dim3(128, 32)",
     .goodLaunch = "4, dim3(32, 32)",
-    .limits = "Registers are not counted: only ptxas knows how many a kernel needs.",
+    .limits = "Only `run` and `sim` count registers, which they have from the program's machine code or from ptxas.",
 };
 
 } // namespace tilecheck::rules

@@ -3,6 +3,7 @@ tilecheck_library(frontend_edit
     edit_points.cpp
     extents.cpp
     polynomial.cpp
+    row_uses.cpp
     source_text.cpp
     uniformity.cpp
   IMPLEMENTS frontend

@@ -1,4 +1,5 @@
 #include "extents.h"
+#include "row_uses.h"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
@@ -29,8 +30,10 @@ public:
   llvm::SetVector<const FunctionDecl *> functions;
   llvm::SetVector<const VarDecl *> variables;
   std::vector<const CUDAKernelCallExpr *> launches;
-  /// The shared arrays on whose layout code may rely: it does more with them than read and assign elements.
+  /// The shared arrays on whose layout code may rely: an access may leave its row.
   std::set<Place> exposed;
+  /// For the others, the elements of the widest access in any instantiation.
+  std::map<Place, int64_t> steps;
 
   bool TraverseDecl(Decl *declaration) override {
     if (declaration == nullptr || declaration->isInvalidDecl() || sources.isInSystemHeader(declaration->getLocation()))
@@ -41,24 +44,20 @@ public:
     if (function != nullptr && function->doesThisDeclarationHaveABody()) functions.insert(function);
     if (const auto *variable = dyn_cast<VarDecl>(declaration); variable && !variable->isTemplated())
       variables.insert(variable);
-    return DynamicRecursiveASTVisitor::TraverseDecl(declaration);
+    // A lambda's body is part of the function around it.
+    const bool isOutermost = function != nullptr && current == nullptr;
+    if (isOutermost) current = function;
+    const bool goesOn = DynamicRecursiveASTVisitor::TraverseDecl(declaration);
+    if (isOutermost) current = nullptr;
+    return goesOn;
   }
   bool VisitDeclRefExpr(DeclRefExpr *reference) override {
     source.see(reference->getLocation());
-    if (reference->getDecl()->hasAttr<CUDASharedAttr>() && !elementUses.contains(reference))
-      exposed.insert(source.placeOf(reference->getDecl()->getLocation()));
+    if (reference->getDecl()->hasAttr<CUDASharedAttr>()) noteUse(*reference);
     return true;
   }
   bool VisitMemberExpr(MemberExpr *member) override {
     source.see(member->getMemberLoc());
-    return true;
-  }
-  bool VisitImplicitCastExpr(ImplicitCastExpr *cast) override {
-    if (cast->getCastKind() == CK_LValueToRValue) noteElementUse(cast->getSubExpr());
-    return true;
-  }
-  bool VisitBinaryOperator(BinaryOperator *operation) override {
-    if (operation->isAssignmentOp()) noteElementUse(operation->getLHS());
     return true;
   }
   bool VisitCUDAKernelCallExpr(CUDAKernelCallExpr *launch) override {
@@ -67,15 +66,26 @@ public:
   }
 
 private:
-  void noteElementUse(const Expr *element) {
-    while (const auto *subscript = dyn_cast<ArraySubscriptExpr>(element->IgnoreParenImpCasts()))
-      element = subscript->getBase();
-    elementUses.insert(element->IgnoreParenImpCasts());
+  void noteUse(const DeclRefExpr &mention) {
+    const ASTContext &context = mention.getDecl()->getASTContext();
+    const Place place = source.placeOf(mention.getDecl()->getLocation());
+    const std::optional<uint64_t> widest =
+        current != nullptr ? rowUses.widestAccessFrom(mention, *current) : std::nullopt;
+    QualType row = mention.getType();
+    while (widest && context.getAsArrayType(row)->getElementType()->isArrayType())
+      row = context.getAsArrayType(row)->getElementType();
+    const auto bytesOf = [&](QualType type) { return context.getTypeSizeInChars(type).getQuantity(); };
+    if (!widest || row->isIncompleteType() || bytesOf(row) % int64_t(*widest) != 0)
+      exposed.insert(place);
+    else
+      steps[place] = std::max({steps[place], int64_t{1},
+                               int64_t(*widest) / std::max<int64_t>(bytesOf(context.getBaseElementType(row)), 1)});
   }
 
   const SourceManager &sources;
   SourceText &source;
-  llvm::DenseSet<const Expr *> elementUses;
+  RowUses rowUses;
+  const FunctionDecl *current = nullptr;
 };
 
 class PointFinder {
@@ -180,7 +190,7 @@ private:
     std::optional<Rewrite> row = source.exactly(length->getSourceRange());
     if (!row) return;
     if (row->text.find_first_of("<>&|^?") != std::string::npos) row->text = fmt::format("({})", row->text);
-    points.arrays[place] = {*row, scope.value_or(Stretch{place, place})};
+    points.arrays[place] = {*row, scope.value_or(Stretch{place, place}), std::max<int64_t>(uses.steps[place], 1)};
   }
 
   void addView(const VarDecl &view) {

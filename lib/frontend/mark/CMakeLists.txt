@@ -8,6 +8,7 @@ tilecheck_library(frontend_mark
     marking.cpp
     module_copy.cpp
     narrow_offsets.cpp
+    neighbours.cpp
     space_tests.cpp
     tile_copies.cpp
     undefined_functions.cpp

@@ -3,6 +3,7 @@
 #include "pointer_origin.h"
 #include "tile_copies.h"
 #include "tilecheck/core/names.h"
+#include "tilecheck/frontend/neighbours.h"
 #include "undefined_functions.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
@@ -125,6 +126,9 @@ private:
       if (const DILocation *location = instruction.getDebugLoc(); location && scope)
         current = DILocation::get(function.getContext(), chainOf(location) + 1, 0, scope);
       instruction.setDebugLoc(current);
+      if (MDNode *hints = instruction.getMetadata(LLVMContext::MD_loop);
+          hints && findOptionMDForLoopID(hints, "llvm.loop.unroll.disable"))
+        instruction.setMetadata(kRolledLoop, MDNode::get(function.getContext(), {}));
       instruction.setMetadata(LLVMContext::MD_loop, nullptr);
     }
   }

@@ -132,7 +132,7 @@ std::vector<Edit> moveView(const Finding &finding, const Repair &repair, const E
 
 std::vector<Edit> padRows(const Repair &repair, const EditPoints &points) {
   const auto array = points.arrays.find(repair.place);
-  if (array == points.arrays.end()) return {};
+  if (array == points.arrays.end() || repair.amount % array->second.step != 0) return {};
   const Rewrite &length = array->second.rowLength;
   return {{repair.kind,
            {{length.old, fmt::format("{} + {}", length.text, repair.amount)}},

@@ -1,7 +1,7 @@
 tilecheck_library(trial_checks
   SOURCES
     absent_threads.cpp
-    bank_advice.cpp
+    bank_sampler.cpp
     global_accesses.cpp
     repairs.cpp
     subscripts.cpp

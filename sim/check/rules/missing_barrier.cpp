@@ -28,7 +28,8 @@ const Rule MissingBarrier{
 namespace tilecheck::check {
 namespace {
 
-/// Ops are laid out in order, with each loop in one piece. If a barrier parts two in one trip, they meet across trips.
+/// For two ops that no one warp ran both. Ops are laid out in order, with each loop in one piece, so if a barrier parts
+/// two in one trip, they meet across trips.
 bool meetAcrossTrips(const exec::Kernel &kernel, uint32_t one, uint32_t other) {
   const uint32_t first = std::min(one, other), last = std::max(one, other);
   const auto isBarrier = [](const exec::Op &op) { return op.flow == exec::Flow::Barrier; };
@@ -37,7 +38,7 @@ bool meetAcrossTrips(const exec::Kernel &kernel, uint32_t one, uint32_t other) {
          std::any_of(kernel.ops.begin() + last, kernel.ops.end(), goesBack);
 }
 
-std::string advise(const Fault &fault, const Names &names) {
+std::string advise(const Fault &fault, const Names &names, std::optional<uint32_t> firstOp) {
   const ThreadAccess &access = fault.access, &other = fault.other;
   const SourceLanguage &language = names.languageAt(access.op);
   if (access.op == other.op) return "give each thread its own element, or use an atomic";
@@ -52,7 +53,10 @@ std::string advise(const Fault &fault, const Names &names) {
   const Place &first = std::min(one, two), &last = std::max(one, two), &reader = fault.finding.place;
   if (first.file == last.file && first.line == last.line)
     return "read into a register, synchronise, and then write; or use an atomic";
-  if (meetAcrossTrips(names.kernel, access.op, other.op))
+  // The barrier belongs on the way from the access that comes first to the other.
+  const bool goesBack =
+      firstOp ? (*firstOp == access.op ? one : two) == last : meetAcrossTrips(names.kernel, access.op, other.op);
+  if (goesBack)
     return fmt::format("put {} after {}, before the loop comes back to {}", language.blockBarrier,
                        describeLine(last, reader), describeLine(first, reader));
   const std::string lines = first.file == reader.file && last.file == reader.file
@@ -62,14 +66,14 @@ std::string advise(const Fault &fault, const Names &names) {
   return fmt::format("put {} between {}{}", language.blockBarrier, lines, access.sharesWarpWith(other) ? inWarp : "");
 }
 
-void describeRace(Fault &fault, const Hazard &hazard, const Names &names) {
+void describeRace(Fault &fault, const Hazard &hazard, const Names &names, std::optional<uint32_t> firstOp = {}) {
   const ThreadAccess &other = fault.other;
   const std::string rival = fmt::format("{} {}", names.describeThread(other), verbOf(other));
   fault.finding.message =
       fmt::format("{}, which {} on {} with no barrier between them", names.describeAccess(fault.access), rival,
                   describeLine(names.placeOf(other.op), fault.finding.place));
   names.addNote(fault, other.op, fmt::format("{} {} here", rival, names.describeElement(other)));
-  fault.finding.help = advise(fault, names);
+  fault.finding.help = advise(fault, names, firstOp);
   if (hazard.lastBarrier) fault.cause = std::to_string(names.kernel.info[*hazard.lastBarrier].callChain);
   describeSides(fault, names);
 }
@@ -95,7 +99,11 @@ void watchMeetings(Checkers &checkers) {
   watchMbarrierLifetimes(checkers);
 }
 
-Hazard missingBarrier(const Race &race) { return hazardOf(race, rules::MissingBarrier, describeRace); }
+Hazard missingBarrier(const Race &race, std::optional<uint32_t> first) {
+  return hazardOf(race, rules::MissingBarrier, [first](Fault &fault, const Hazard &hazard, const Names &names) {
+    describeRace(fault, hazard, names, first);
+  });
+}
 
 Hazard storesOfZeros(const Race &race) {
   Hazard hazard = hazardOf(race, rules::MissingBarrier, describeZeros);

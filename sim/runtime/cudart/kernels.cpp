@@ -1,6 +1,7 @@
 // The attributes and occupancy of kernels.
 #include "api.h"
 #include "kernel_call.h"
+#include "resources.h"
 
 #include <algorithm>
 #include <ranges>
@@ -67,11 +68,14 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *result, const void *stub) 
     const std::optional<Dim3> required = requiredClusterOf(device, function);
     const Dim3 cluster = required.value_or(kNoCluster);
     // The most registers at which they never limit occupancy.
-    constexpr int kNominalRegisters = 32;
+    constexpr uint32_t kNominalRegisters = 32;
+    const ThreadResources resources =
+        resourcesOf(device, function)
+            .value_or(ThreadResources{kNominalRegisters, kernel != nullptr ? kernel->localBytes : 0});
     pointee(result) = {.sharedSizeBytes = limits.staticSharedBytes,
-                       .localSizeBytes = kernel != nullptr ? kernel->localBytes : 0,
-                       .maxThreadsPerBlock = int(limits.maxThreads),
-                       .numRegs = kNominalRegisters,
+                       .localSizeBytes = resources.stackBytes,
+                       .maxThreadsPerBlock = int(std::min(limits.maxThreads, mostThreadsWith(resources.registers))),
+                       .numRegs = int(resources.registers),
                        .ptxVersion = int(std::strtol(target.c_str() + target.find('_') + 1, nullptr, 10)),
                        .binaryVersion = int(device.capability()),
                        .maxDynamicSharedSizeBytes = int(dynamicBytesAllowed(limits)),
@@ -109,8 +113,7 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const voi
                                                           size_t dynamicBytes) {
   return deviceCall([&](Device &device) {
     require(threads > 0);
-    pointee(blocks) =
-        int(residentBlocks(device.arch(), limitsOf(device, device.registry.function(stub)), threads, dynamicBytes));
+    pointee(blocks) = int(residentBlocks(device, device.registry.function(stub), threads, dynamicBytes));
   });
 }
 
@@ -122,9 +125,10 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, 
 
 cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *dynamicBytes, const void *stub, int blocks, int threads) {
   return deviceCall([&](Device &device) {
-    const KernelLimits limits = limitsOf(device, device.registry.function(stub));
+    const Function &function = device.registry.function(stub);
+    const KernelLimits limits = limitsOf(device, function);
     const auto fits = [&](uint64_t bytes) {
-      return residentBlocks(device.arch(), limits, threads, bytes) >= uint64_t(blocks);
+      return residentBlocks(device, function, threads, bytes) >= uint64_t(blocks);
     };
     require(blocks > 0 && threads > 0 && fits(0));
     const auto sizes = std::views::iota(size_t{0}, dynamicBytesAllowed(limits) + 1);
@@ -137,8 +141,8 @@ cudaError_t cudaOccupancyMaxActiveClusters(int *clusters, const void *stub, cons
     const Function &function = device.registry.function(stub);
     const std::optional<Dim3> cluster = chooseCluster(device, function, clusterOf(pointee(config)));
     if (!cluster || cluster->volume() > largestCluster(device, function)) throw Failure{cudaErrorInvalidClusterSize};
-    const uint64_t blocks = residentBlocks(device.arch(), limitsOf(device, function),
-                                           toExtent(config->blockDim).volume(), config->dynamicSmemBytes);
+    const uint64_t blocks =
+        residentBlocks(device, function, toExtent(config->blockDim).volume(), config->dynamicSmemBytes);
     pointee(clusters) = int(blocks * device.arch().smCount / cluster->volume());
   });
 }

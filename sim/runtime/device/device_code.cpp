@@ -99,24 +99,16 @@ struct Target {
   auto rank() const { return std::tuple(capability, suffix == 'a', suffix == 'f'); }
 };
 
-std::optional<std::string> choosePtx(std::vector<PtxImage> images, unsigned capability) {
-  std::erase_if(images, [&](const PtxImage &image) { return image.capability > capability; });
-  std::ranges::sort(images, std::greater(), &PtxImage::capability);
+std::optional<std::string> choosePtx(std::vector<CodeImage> images, unsigned capability) {
+  std::erase_if(images, [&](const CodeImage &image) { return image.capability > capability; });
+  std::ranges::sort(images, std::greater(), &CodeImage::capability);
   std::optional<std::string> best;
-  for (const PtxImage &image : images) {
+  for (const CodeImage &image : images) {
     if (best && image.capability < Target(*best).capability) break;
     std::string text = image.text();
     const Target target(text);
     if (target.runsOn(capability) && (!best || target.rank() > Target(*best).rank())) best = std::move(text);
   }
-  return best;
-}
-
-/// The newest that the device can run; 0 if there is none.
-unsigned chooseMachineCode(const DeviceObject &object, unsigned capability) {
-  unsigned best = 0;
-  for (const unsigned each : object.machineCode)
-    if (each / 10 == capability / 10 && each <= capability) best = std::max(best, each);
   return best;
 }
 
@@ -129,12 +121,12 @@ DeviceCode choose(std::span<const DeviceObject> objects, const std::string &name
       if (!object.ptx.empty()) other = object.ptx.front().capability;
       continue;
     }
-    const unsigned machineCode = chooseMachineCode(object, capability), checked = Target(*text).capability;
-    if (machineCode > checked)
+    const CodeImage *machineCode = object.machineCodeFor(capability);
+    if (const unsigned checked = Target(*text).capability; machineCode != nullptr && machineCode->capability > checked)
       code.notice =
           fmt::format("'{0}' was checked by its PTX for compute_{1}, and a GPU would run its machine code for "
                       "sm_{2}; to check that, add -gencode arch=compute_{2},code=compute_{2}",
-                      name, checked, machineCode);
+                      name, checked, machineCode->capability);
     code.ptx.push_back(std::move(*text));
   }
   if (code.ptx.empty())

@@ -42,6 +42,15 @@ bool startsWith(const void *image, uint32_t magic) {
   return std::strncmp(static_cast<const char *>(image), reinterpret_cast<const char *>(&magic), sizeof magic) == 0;
 }
 
+/// At `offset` stand the place and the length of their text in the header.
+std::string_view optionsIn(std::span<const std::byte> header, uint32_t offset) {
+  uint32_t text[2] = {};
+  if (offset == 0 || uint64_t{offset} + sizeof text > header.size()) return {};
+  std::memcpy(text, &header[offset], sizeof text);
+  const std::string_view whole(reinterpret_cast<const char *>(header.data()), header.size());
+  return text[0] <= whole.size() ? whole.substr(text[0], text[1]) : std::string_view();
+}
+
 DeviceObject objectIn(const void *container) {
   ContainerHeader header{};
   std::memcpy(&header, container, sizeof header);
@@ -56,9 +65,10 @@ DeviceObject objectIn(const void *container) {
         entry.payloadBytes > rest.size() - entry.headerBytes || entry.compressedBytes > entry.payloadBytes)
       failToRead();
     const uint64_t bytes = (entry.flags & (kLz4Flag | kZstdFlag)) != 0 ? entry.compressedBytes : entry.payloadBytes;
-    if (entry.kind == kPtxKind)
-      object.ptx.push_back({entry.capability, rest.subspan(entry.headerBytes, bytes), entry.flags, entry.plainBytes});
-    if (entry.kind == kMachineCodeKind) object.machineCode.push_back(entry.capability);
+    const CodeImage image{entry.capability, rest.subspan(entry.headerBytes, bytes), entry.flags, entry.plainBytes,
+                          optionsIn(rest.first(entry.headerBytes), entry.optionsOffset)};
+    if (entry.kind == kPtxKind) object.ptx.push_back(image);
+    if (entry.kind == kMachineCodeKind) object.machineCode.push_back(image);
     rest = rest.subspan(entry.headerBytes + entry.payloadBytes);
   }
   return object;
@@ -66,9 +76,9 @@ DeviceObject objectIn(const void *container) {
 
 } // namespace
 
-std::string PtxImage::text() const {
+std::string CodeImage::bytes() const {
   const auto *data = reinterpret_cast<const char *>(payload.data());
-  if (plainBytes > kMaxPtxBytes) throw Error("the program has a PTX module of over {} MiB", kMaxPtxBytes >> 20);
+  if (plainBytes > kMaxPtxBytes) throw Error("the program has a module of over {} MiB", kMaxPtxBytes >> 20);
   std::string plain(plainBytes, '\0');
   if ((flags & kZstdFlag) != 0) {
     if (ZSTD_isError(ZSTD_decompress(plain.data(), plain.size(), data, payload.size())) != 0) failToRead();
@@ -77,8 +87,22 @@ std::string PtxImage::text() const {
   } else {
     plain.assign(data, payload.size());
   }
+  return plain;
+}
+
+std::string CodeImage::text() const {
+  std::string plain = bytes();
   plain.resize(std::strlen(plain.c_str()));
   return plain;
+}
+
+const CodeImage *DeviceObject::machineCodeFor(unsigned capability) const {
+  const CodeImage *best = nullptr;
+  for (const CodeImage &image : machineCode)
+    if (image.capability / 10 == capability / 10 && image.capability <= capability &&
+        (best == nullptr || image.capability > best->capability))
+      best = &image;
+  return best;
 }
 
 bool isFatBinary(const void *image) { return startsWith(image, kMagic) || startsWith(image, FATBINC_MAGIC); }

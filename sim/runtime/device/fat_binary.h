@@ -8,21 +8,25 @@
 
 namespace tilecheck::cuda {
 
-/// One object file's PTX for one architecture. It points into the fat binary.
-struct PtxImage {
+/// One object file's PTX or machine code for one architecture. It points into the fat binary.
+struct CodeImage {
   unsigned capability = 0;
   std::span<const std::byte> payload;
   uint64_t flags = 0, plainBytes = 0;
+  /// What the build would have ptxas take.
+  std::string_view options;
 
-  /// Throws Error.
+  /// Both throw Error.
+  std::string bytes() const;
   std::string text() const;
 };
 
 /// The device code of one object file.
 struct DeviceObject {
-  std::vector<PtxImage> ptx;
-  /// The compute capabilities that it has machine code for.
-  std::vector<unsigned> machineCode;
+  std::vector<CodeImage> ptx, machineCode;
+
+  /// The newest that a device can run; null if there is none.
+  const CodeImage *machineCodeFor(unsigned capability) const;
 };
 
 /// True for a fat binary, and for the wrapper of one that a program passes to __cudaRegisterFatBinary.

@@ -1,6 +1,6 @@
 #include "kernel_call.h"
 
-#include "tilecheck/core/alignment.h"
+#include "resources.h"
 
 #include <cuda.h>
 #include <fmt/format.h>
@@ -13,11 +13,15 @@ namespace {
 
 constexpr uint64_t kPortableClusterBlocks = 8, kMaxClusterBlocks = 16;
 
-/// Reports a launch that the device refuses.
-[[noreturn]] void refuse(Device &device, const KernelCall &call, Finding finding, cudaError_t code) {
+void report(Device &device, const KernelCall &call, Finding finding) {
   finding.kernel = call.request.kernel->name;
   finding.place = runtime::placeOf(*call.request.kernel);
   device.reporter.publish({.findings = {std::move(finding)}}, call.origin);
+}
+
+/// Reports a launch that the device refuses.
+[[noreturn]] void refuse(Device &device, const KernelCall &call, Finding finding, cudaError_t code) {
+  report(device, call, std::move(finding));
   throw Failure{code};
 }
 
@@ -49,8 +53,8 @@ void checkClusters(Device &device, const KernelCall &call) {
 void checkResidency(Device &device, const KernelCall &call) {
   const LaunchShape &shape = call.request.shape;
   const Arch &arch = device.arch();
-  const uint64_t limit = arch.smCount * residentBlocks(arch, limitsOf(device, *call.function), shape.block.volume(),
-                                                       shape.dynamicSharedBytes);
+  const uint64_t limit =
+      arch.smCount * residentBlocks(device, *call.function, shape.block.volume(), shape.dynamicSharedBytes);
   if (shape.grid.volume() > limit)
     refuse(device, call,
            limitFinding(shape,
@@ -60,7 +64,20 @@ void checkResidency(Device &device, const KernelCall &call) {
            cudaErrorCooperativeLaunchTooLarge);
 }
 
-void checkShape(Device &device, const KernelCall &call) {
+void countRegisters(Device &device, KernelCall &call) {
+  runtime::LaunchRequest &request = call.request;
+  request.resources = resourcesForLaunch(device, *call.function, request.shape.block.volume());
+  std::optional<Finding> finding =
+      request.resources ? checkRegisters(request.shape, request.resources->registers) : std::nullopt;
+  if (!finding) return;
+  if (areOptionsKnown(*call.function)) refuse(device, call, std::move(*finding), cudaErrorLaunchOutOfResources);
+  finding->severity = Severity::Warning;
+  finding->message += ", unless the program compiles it with a limit on registers";
+  request.resources.reset();
+  report(device, call, std::move(*finding));
+}
+
+void checkShape(Device &device, KernelCall &call) {
   const runtime::LaunchRequest &request = call.request;
   if (request.shape.grid.volume() == 0 || request.shape.block.volume() == 0) {
     device.reporter.publish(
@@ -76,6 +93,7 @@ void checkShape(Device &device, const KernelCall &call) {
                                     describeExtent(request.shape.block), describeExtent(*required)),
                         "launch it with the block that it was compiled for"),
            cudaErrorInvalidValue);
+  countRegisters(device, call);
   checkClusters(device, call);
   if (request.isCooperative) checkResidency(device, call);
 }
@@ -230,14 +248,14 @@ uint64_t largestCluster(Device &device, const Function &function) {
   return std::min<uint64_t>(limit, device.kernelOf(function).maxClusterBlocks.value_or(limit));
 }
 
-uint64_t residentBlocks(const Arch &arch, const KernelLimits &kernel, uint64_t threads, uint64_t dynamicBytes) {
-  if (threads == 0 || threads > kernel.maxThreads || dynamicBytes > arch.optInSharedBytes) return 0;
+uint64_t residentBlocks(Device &device, const Function &function, uint64_t threads, uint64_t dynamicBytes) {
+  const KernelLimits kernel = limitsOf(device, function);
+  if (threads == 0 || threads > kernel.maxThreads || dynamicBytes > device.arch().optInSharedBytes) return 0;
   const uint64_t bytes = kernel.staticSharedBytes + dynamicBytes;
   if (kernel.optInDynamicBytes ? dynamicBytes > *kernel.optInDynamicBytes : bytes > kDefaultSharedBytes) return 0;
-  const uint64_t footprint =
-      std::max<uint64_t>(alignUp(bytes + arch.reservedSharedBytes, arch.sharedAllocationUnit), 1);
-  return std::min(
-      {uint64_t{arch.blocksPerSm}, arch.threadsPerSm / alignUp(threads, kWarpSize), arch.sharedBytesPerSm / footprint});
+  const std::optional<ThreadResources> resources = resourcesOf(device, function);
+  return occupancyOf(device.arch(), threads, bytes, resources ? std::optional(resources->registers) : std::nullopt)
+      .blocks();
 }
 
 } // namespace tilecheck::cuda

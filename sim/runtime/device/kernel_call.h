@@ -52,8 +52,8 @@ std::optional<Dim3> chooseCluster(Device &device, const Function &function, std:
 /// In blocks.
 uint64_t largestCluster(Device &device, const Function &function);
 
-/// How many blocks one SM can hold. Registers are not counted: only ptxas knows them.
-uint64_t residentBlocks(const Arch &arch, const KernelLimits &kernel, uint64_t threads, uint64_t dynamicBytes);
+/// How many blocks one SM can hold.
+uint64_t residentBlocks(Device &device, const Function &function, uint64_t threads, uint64_t dynamicBytes);
 
 inline Dim3 toExtent(dim3 value) { return {value.x, value.y, value.z}; }
 inline dim3 toCuda(Dim3 value) { return {value.x, value.y, value.z}; }

@@ -69,7 +69,7 @@ unsigned Registry::preferredCapability() const {
   for (const Module &module : modules) {
     if (module.fatBinary == nullptr) continue;
     for (const DeviceObject &object : readFatBinary(module.fatBinary))
-      for (const PtxImage &image : object.ptx) capabilities.push_back(image.capability);
+      for (const CodeImage &image : object.ptx) capabilities.push_back(image.capability);
   }
   if (capabilities.empty()) return defaultArch().capability;
   // CUDA 12 builds for sm_52 by default.

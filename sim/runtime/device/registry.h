@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tilecheck/core/occupancy.h"
 #include "tilecheck/exec/program.h"
 
 #include <list>
@@ -12,6 +13,12 @@ struct LoadedCode {
 
   std::vector<std::string> ptx;
   exec::Program program;
+  /// What resources.h has found so far.
+  struct Resources {
+    bool isRead = false;
+    std::string ptxasOptions;
+    std::map<std::string, std::optional<ThreadResources>> kernels;
+  } resources;
 };
 
 struct Function;
