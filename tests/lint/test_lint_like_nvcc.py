@@ -261,3 +261,9 @@ void launch(float *out) { flip<Floats><<<1, 64>>>(out); }
 """
     result = tilecheck.check("lint", tilecheck.write("flip.cu", source))
     assert (result.status, [alarm["rule"] for alarm in result.alarms]) == (1, ["missing-barrier"])
+
+
+def test_a_real_cublas_goes_with_the_stand_ins_for_other_libraries(tilecheck):
+    tilecheck.write("cublas_v2.h", "#pragma once\nenum cublasStatus_t { CUBLAS_STATUS_SUCCESS };\n")
+    source = "#include <cusparse.h>\n#include <cusolverDn.h>\n__global__ void k(int *out) { out[0] = 1; }\n"
+    tilecheck.check("lint", tilecheck.write("k.cu", source + "#include <cublas_v2.h>\n"), "-I.").assert_clean()

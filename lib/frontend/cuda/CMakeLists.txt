@@ -1,5 +1,6 @@
 set(entries "")
-foreach(header nvcc_compat.cuh libraries_stand_in.cuh torch_numbers_stand_in.cuh torch_stand_in.cuh)
+foreach(header nvcc_compat.cuh cublas_stand_in.cuh cusolver_stand_in.cuh cusparse_stand_in.cuh
+    torch_numbers_stand_in.cuh torch_stand_in.cuh)
   file(READ builtin/${header} text)
   string(APPEND entries "{\"${header}\", R\"header(${text})header\"},\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS builtin/${header})
@@ -11,7 +12,9 @@ function(stand_in folder header)
   endforeach()
   set(entries "${entries}" PARENT_SCOPE)
 endfunction()
-stand_in(cuda libraries_stand_in.cuh cublas_v2.h cublasLt.h cusolver_common.h cusolverDn.h cusparse.h)
+stand_in(cuda cublas_stand_in.cuh cublas_v2.h cublasLt.h)
+stand_in(cuda cusolver_stand_in.cuh cusolver_common.h cusolverDn.h)
+stand_in(cuda cusparse_stand_in.cuh cusparse.h)
 # Clang includes the first in every file, and a PyTorch for CPUs lacks the second. Nothing is needed of either.
 string(APPEND entries "{\"stand_ins/cuda/curand_mtgp32_kernel.h\", \"\"},\n")
 string(APPEND entries "{\"stand_ins/cuda/c10/cuda/impl/cuda_cmake_macros.h\", \"\"},\n")

@@ -1,5 +1,5 @@
-// Read in place of the headers of cuBLAS, cuSPARSE and cuSOLVER where they are missing. Without these types, every class
-// that holds a handle would be invalid, and the launches that use such a class would be lost.
+// Read in place of the headers of cuBLAS where they are missing. Without these types, every class that holds a handle
+// would be invalid, and the launches that use such a class would be lost.
 #pragma once
 
 #include <cuComplex.h>
@@ -9,11 +9,7 @@
 
 typedef struct cublasContext *cublasHandle_t;
 typedef struct cublasLtContext *cublasLtHandle_t;
-typedef struct cusparseContext *cusparseHandle_t;
-typedef struct cusolverDnContext *cusolverDnHandle_t;
 typedef cudaDataType cublasDataType_t;
-enum cusparseStatus_t { CUSPARSE_STATUS_SUCCESS };
-enum cusolverStatus_t { CUSOLVER_STATUS_SUCCESS };
 enum cublasStatus_t {
   CUBLAS_STATUS_SUCCESS, CUBLAS_STATUS_NOT_INITIALIZED, CUBLAS_STATUS_ALLOC_FAILED, CUBLAS_STATUS_INVALID_VALUE,
   CUBLAS_STATUS_ARCH_MISMATCH, CUBLAS_STATUS_MAPPING_ERROR, CUBLAS_STATUS_EXECUTION_FAILED,
