@@ -212,3 +212,30 @@ def test_tile_of_a_bulk_copy_must_be_sure_of_its_alignment(tilecheck):
     )
     assert verdict == "conditional"
     assert any("aligns 'a' to 16 bytes" in text for text in result.report["kernels"][0]["assumptions"])
+
+
+def test_launch_settings_that_point_into_themselves_keep_their_cluster(tilecheck):
+    source = """#include <cooperative_groups.h>
+__global__ void swap(int *out) {
+  __shared__ int own[1];
+  const auto cluster = cooperative_groups::this_cluster();
+  own[0] = cluster.block_rank();
+  cluster.sync();
+  out[blockIdx.x] = *cluster.map_shared_rank(own, cluster.block_rank() ^ 1);
+  cluster.sync();
+}
+struct Settings { cudaLaunchConfig_t config; cudaLaunchAttribute attributes[2]; };
+Settings settingsFor(dim3 cluster) {
+  Settings made;
+  made.attributes[0].id = cudaLaunchAttributeClusterDimension;
+  made.attributes[0].val.clusterDim = {cluster.x, cluster.y, cluster.z};
+  made.config = {.gridDim = cluster, .blockDim = 1, .attrs = made.attributes, .numAttrs = 1};
+  return made;
+}
+void launch(int *out) {
+  const Settings settings = settingsFor(2);
+  void *arguments[] = {&out};
+  cudaLaunchKernelExC(&settings.config, (const void *)swap, arguments);
+}
+"""
+    assert lint(tilecheck, source)[1] == "proved"

@@ -174,6 +174,7 @@ private:
   void copy(const Term &target, const Term &source, clang::QualType type);
   void construct(const Term &address, const clang::CXXConstructExpr *construction);
   Term evaluateNew(const clang::CXXNewExpr *allocation);
+  bool isBuiltInResult(const clang::VarDecl *variable);
   void declare(const clang::VarDecl *variable);
   void initializeStatic(const clang::VarDecl *variable);
   Term addressOfVariable(const clang::VarDecl *variable);

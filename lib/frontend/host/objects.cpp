@@ -136,12 +136,17 @@ Term Interpreter::evaluateNew(const CXXNewExpr *allocation) {
   return address;
 }
 
+bool Interpreter::isBuiltInResult(const VarDecl *variable) {
+  return variable != nullptr && variable->isNRVOVariable() && variable->getType()->isRecordType() && frame().result;
+}
+
 void Interpreter::declare(const VarDecl *variable) {
   const Expr *value = variable->getInit();
   if (variable->hasGlobalStorage()) return initializeStatic(variable);
   if (value) program.nameAfter(value, variable->getNameAsString());
   const bool bindsReference = value && variable->getType()->isReferenceType() && value->isGLValue();
-  const Term address = bindsReference ? evaluate(value) : temporary();
+  // Compilers build such a variable in the result's place, and CUTLASS's launch settings point into themselves.
+  const Term address = bindsReference ? evaluate(value) : isBuiltInResult(variable) ? frame().result : temporary();
   frame().variables[variable] = address;
   if (value && !bindsReference) initialize(address, variable->getType(), value, program.labelOf(variable));
 

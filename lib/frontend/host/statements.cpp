@@ -168,7 +168,7 @@ void Interpreter::executeReturn(const ReturnStmt *exit) {
   if (const Expr *value = exit->getRetValue()) {
     if (type->isVoidType())
       evaluate(value);
-    else
+    else if (!isBuiltInResult(exit->getNRVOCandidate()))
       initialize(Term(frame().result), type, value, program.labelOf(value));
   }
   destroyFrom(0);
