@@ -116,8 +116,7 @@ std::optional<Standing> GlobalSearch::judgeRace(const TrialFault &fault, const T
   const bool isOneLine = log.runner.placeOf(fault.access.op).line == log.runner.placeOf(fault.other.op).line;
   // Strides that do not suit one another are not the kernel's fault, nor are the indices of a plain scatter.
   if ((address & kLoaded) != 0)
-    return fault.isDoubleWrite || (!isOneLine && cures.isCuredBySorting(fault, witness)) ? std::nullopt
-                                                                                         : std::optional(Warning);
+    return fault.isDoubleWrite || cures.isCuredBySorting(fault, witness) ? std::nullopt : std::optional(Warning);
   if (address != 0 && (isOneLine || fault.isDoubleWrite || storesCollide(witness))) return std::nullopt;
   if (const TrialRecord *cure = cures.findCure(fault, witness))
     return cure->trial.launch.values == launch.values && address == 0 ? std::optional(Warning) : std::nullopt;

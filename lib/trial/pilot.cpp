@@ -105,6 +105,7 @@ void Pilot::steer(uint32_t index, const Warp &warp, LaneMask present) {
     hasSteered = true;
     faultsBeforeCut = std::min(faultsBeforeCut, faultCount());
     if (nest.loops[loop].synchronises || loops[loop].writesShared) brokenLoops.insert(loop);
+    if (nest.loops[loop].parent != kNone) loops[nest.loops[loop].parent].hasCutLoop = true;
     // Whatever the loop computes is now as good as made up.
     forEachLane(present, [&](unsigned lane) { labels[lane] = labels[lane].with(kLoaded); });
   }
@@ -205,6 +206,9 @@ bool Pilot::mayHaveCaused(const TrialFault &fault) const {
   if (fault.number < faultsBeforeCut) return false;
   // A wait that was left, or an arrival that never came, puts the later ones in other phases.
   if (lacksBarrier && fault.finding.accesses.empty() && faultsBeforeCut != SIZE_MAX) return true;
+  // The trips that were left out may have turned back an address that the outer loop carries on.
+  for (uint32_t loop = nest.loopOf[fault.access.op]; loop != kNone; loop = nest.loops[loop].parent)
+    if (loops[loop].hasCutLoop && isStray(fault)) return true;
   // A loop that is cut leaves tiles unfilled, copies in flight and the work of its last trip undone.
   return std::ranges::any_of(brokenLoops, [&](uint32_t loop) {
     const bool isInside = nest.loops[loop].holds(fault.access.op);

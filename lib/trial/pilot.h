@@ -68,6 +68,8 @@ private:
     uint32_t lastTrip = UINT32_MAX;
     std::optional<std::vector<uint64_t>> firstTest;
     bool isSpread = false, reachesShared = false, writesShared = false;
+    /// A loop directly inside it was cut.
+    bool hasCutLoop = false;
   };
 
   void noteStoresOfTrip(const exec::WarpAccess &access);

@@ -1,6 +1,7 @@
 #include "trial_run.h"
 
 #include "faults.h"
+#include "tilecheck/check/dropped_loads.h"
 #include "tilecheck/check/stops.h"
 
 #include <fmt/format.h>
@@ -188,6 +189,34 @@ void TrialRunner::Run::excuseRacingLoads(std::vector<TrialFault> &faults, std::s
   std::erase_if(faults, RacingLoads::loadOf);
 }
 
+void TrialRunner::Run::excuseShuffledLoads(std::vector<TrialFault> &faults, uint64_t rank) {
+  const auto mayBeOrdered = [](const TrialFault &fault) {
+    return RacingLoads::loadOf(fault) == &fault.other &&
+           fault.access.thread / kWarpSize == fault.other.thread / kWarpSize;
+  };
+  const auto exchanges = [](const exec::Op &op) { return op.flow == exec::Flow::Converge && op.outputCount != 0; };
+  if (settings.isTentative || std::ranges::none_of(faults, mayBeOrdered) || std::ranges::none_of(kernel.ops, exchanges))
+    return;
+  check::DroppedLoads loads(kernel);
+  for (const bool follows : {false, true}) {
+    runner.memory.reset(settings.pattern);
+    TrialContext context(runner.marked, kernel, runner.chains, trial);
+    Pilot pilot(context, surroundings(nullptr), course());
+    if (follows)
+      loads.follow(pilot);
+    else
+      pilot.racingLoadFound = [&](const check::RacingLoad &load) { loads.add(load); };
+    execute(rank, pilot);
+  }
+  const std::set<check::Hazard::Key> harmless = loads.harmlessHazards();
+  const auto isOrdered = [&](const TrialFault &fault) {
+    const auto [first, second] = std::minmax(fault.access.op, fault.other.op);
+    return mayBeOrdered(fault) && harmless.contains({fault.finding.rule, Severity::Error, first, second});
+  };
+  std::ranges::copy_if(faults, std::back_inserter(outcome.doubtfulFaults), isOrdered);
+  std::erase_if(faults, isOrdered);
+}
+
 bool TrialRunner::Run::restsOnTensorMap(const TrialFault &fault) const {
   if (!tensorMaps.hasGuessed && !tensorMaps.isStuck) return false;
   if (fault.is(rules::UninitializedRead) || fault.is(rules::ViewOverlap) || fault.is(rules::DivergentBarrier))
@@ -202,7 +231,10 @@ void TrialRunner::Run::takeSharedFaults(uint64_t rank, Pilot &pilot, const Trial
                                         const exec::Outcome &ended, const BankSampler &sampler) {
   std::vector<TrialFault> faults = pilot.takeFaults();
   // What follows a stop is not known, and may use the value.
-  if (!ended.stop) excuseRacingLoads(faults, {&rank, 1}, {});
+  if (!ended.stop) {
+    excuseRacingLoads(faults, {&rank, 1}, {});
+    excuseShuffledLoads(faults, rank);
+  }
   std::ranges::move(sampler.conflicts(), std::back_inserter(faults));
   const Taint branches = pilot.branchTaint() & trial.madeUp();
   if (ended.stop && ended.stop->cause == Cause::Deadlock && (branches & kLoaded) == 0 && !trial.launch.isBlockMadeUp)

@@ -1,4 +1,4 @@
-#include "dropped_loads.h"
+#include "tilecheck/check/dropped_loads.h"
 
 namespace tilecheck::check {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "dropped_loads.h"
 #include "launch_footprint.h"
 #include "sector_counter.h"
 #include "tilecheck/check/checked_launch.h"
+#include "tilecheck/check/dropped_loads.h"
 
 namespace tilecheck::check {
 

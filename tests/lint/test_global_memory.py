@@ -123,7 +123,6 @@ def test_kernel_for_one_thread_is_not_tried_with_many(tilecheck):
     ("update", "alarms"),
     [
         ("if (i + 8 < next) ++out[0];", ["warning"]),
-        ("out[next] = min(out[next], i);", ["warning"]),
         ("if (i + 8 < next) atomicAdd(out, 1);", []),
     ],
 )

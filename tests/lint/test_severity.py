@@ -232,3 +232,41 @@ def test_views_that_alias_only_under_a_guessed_block_are_not_proved_apart(tilech
 """
     (kernel,) = tilecheck.check("lint", tilecheck.write("k.cu", source)).report["kernels"]
     assert "view-overlap" not in kernel["provedRules"]
+
+
+@pytest.mark.parametrize(("shuffled", "status"), [("total", 0), ("1.0f", 1)])
+def test_a_store_cannot_overtake_a_load_that_its_shuffle_waits_for(tilecheck, shuffled, status):
+    source = f"""__global__ void sum(const float *in, float *out) {{
+  __shared__ float parts[32];
+  parts[threadIdx.x] = in[threadIdx.x];
+  __syncthreads();
+  float total = parts[threadIdx.x];
+  for (int step = 16; step > 0; step /= 2) total += __shfl_xor_sync(~0u, {shuffled}, step);
+  if (threadIdx.x == 0) parts[1] = total;
+  __syncthreads();
+  out[threadIdx.x] = parts[1] + total;
+}}
+void launch(float *in, float *out) {{ sum<<<1, 32>>>(in, out); }}
+"""
+    assert tilecheck("lint", tilecheck.write("sum.cu", source)).status == status
+
+
+def test_cutting_an_inner_loop_short_sends_no_pointer_astray(tilecheck):
+    source = """#define EIGHT(x) x x x x x x x x
+__global__ void walk(const float *data, float *out, int n) {
+  __shared__ float tile[64][32];
+  for (int row = 0; row < 64; ++row) tile[row][threadIdx.x] = data[row];
+  float sum = 0;
+  int row = 0;
+  for (int trip = 0; trip < n; ++trip)
+    for (int step = 0; step < 64; ++step) {
+      sum += tile[row][threadIdx.x];
+      EIGHT(EIGHT(EIGHT(sum = sum * sum + 1;)))
+      row += step == 63 ? -63 : 1;
+    }
+  out[threadIdx.x] = sum;
+}
+void launch(float *data, float *out, int n) { walk<<<1, 32>>>(data, out, n); }
+"""
+    result = tilecheck.check("lint", tilecheck.write("walk.cu", source), "--budget", 3)
+    assert (result.alarms, result.report["kernels"][0]["assumptions"]) == ([], [])
