@@ -131,7 +131,7 @@ private:
     const std::vector<Line> oldLines = linesOf(before), newLines = linesOf(after);
     for (const auto &[old, now] : align(oldLines, newLines, likenessOfLines)) {
       std::string where = shortPlace((now != nullptr ? now : old)->first);
-      if (now == nullptr) where = "old " + where;
+      if (now == nullptr) where.insert(0, "old ");
       if (old != nullptr && now != nullptr && old->first.line != now->first.line)
         where += fmt::format(" (was {})", old->first.line);
       const LineCost was = old != nullptr ? old->second : LineCost(), is = now != nullptr ? now->second : LineCost();

@@ -52,7 +52,7 @@ void BankSampler::hold(const BankSample &sample, const ThreadAccess &first, cons
   const ViewId root = context.views.rootOf(first.view, first.offset);
   const bool reads = first.kind == exec::AccessKind::Read, mayJoin = known.modulus > sample.bytes;
   std::erase_if(open, [&](Group &group) {
-    const bool mayAlias = group.root == root && !(reads && group.first.operation == BankOperation::Load);
+    const bool mayAlias = group.root == root && (!reads || group.first.operation != BankOperation::Load);
     const bool separates = mayAlias && (!haveOneBase(group.first, sample) || group.parts.contains(first.offset));
     if (!separates && (!mayJoin || group.stretch == known.stretch)) return false;
     close(group);
