@@ -12,6 +12,7 @@ tilecheck_library(check
     dropped_loads.cpp
     fault.cpp
     hazard.cpp
+    launch_observer.cpp
     launch_runs.cpp
     mbarrier_lifetimes.cpp
     mbarrier_phases.cpp

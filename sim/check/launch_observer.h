@@ -3,6 +3,8 @@
 #include "sector_counter.h"
 #include "tilecheck/check/checkers.h"
 
+#include <deque>
+
 namespace tilecheck::check {
 
 /// Checks clusters of a real launch one after another, and words what each showed once it has ended.
@@ -20,25 +22,33 @@ public:
     sectors.count(access, window);
     Checkers::globalAccess(access, window);
   }
+  void clusterStarted(exec::Cluster &started) override;
+  void clusterFinished(const exec::Cluster &finished) override;
+  void wordAccessed(const exec::Op &op, const exec::Warp &warp, unsigned lane, exec::SyncObject word,
+                    exec::WordOrder order) override;
+  std::unique_ptr<exec::Observer> observerOfRepeats() override;
 
-  void clusterFinished(const exec::Cluster &finished) override {
-    Checkers::clusterFinished(finished);
-    for (const Hazard &hazard : log.hazards().subspan(found.size())) {
-      const auto withSymbol = [&](const ThreadOp &thread) {
-        ThreadAccess access = accessOf(thread, hazard);
-        access.view = symbolOf(thread.op);
-        return access;
-      };
-      Fault fault =
-          hazard.describe(withSymbol(hazard.culprit), withSymbol(hazard.other.value_or(hazard.culprit)), names);
-      adviseOnLaunch(fault);
-      found.push_back({finished.rank(), hazard.key(), std::move(fault)});
-    }
-  }
+  /// For each Op::accessSite, with that of the repeats.
+  std::vector<SiteTraffic> traffic() const;
 
   /// One for each hazard of the log.
   std::vector<Found> found;
   SectorCounter sectors{names.kernel};
+
+private:
+  class RepeatObserver;
+
+  /// A cluster that others repeat.
+  struct Model {
+    std::vector<SiteTraffic> traffic;
+    uint64_t repeats = 0;
+  };
+
+  std::deque<Model> models;
+  /// At the start of a cluster that is recorded.
+  std::vector<SiteTraffic> trafficBefore;
+  /// The running cluster may order its threads through a global word, whose address a repeat need not share.
+  bool signalsThroughGlobal = false;
 };
 
 } // namespace tilecheck::check

@@ -121,6 +121,7 @@ LaunchRuns::Result LaunchRuns::check(bool isEnabled) {
 LaunchRuns::Result LaunchRuns::run(DroppedLoads &loads, bool follows) {
   Result result{.traffic = std::vector<SiteTraffic>(launch.kernel->accessSites.size())};
   exec::Launch own = launch;
+  own.mayRepeat &= !contested && !follows && trace == nullptr;
   GlobalHistory history;
   if (contested) {
     own.threads = 1;
@@ -152,10 +153,11 @@ LaunchRuns::Result LaunchRuns::run(DroppedLoads &loads, bool follows) {
   });
   for (GlobalScreen *screen : screens) screen->finishLaunch();
 
-  for (const auto &observer : observers)
-    for (size_t site = 0; site < result.traffic.size(); ++site)
-      result.traffic[site].add(observer->banks.traffic()[site]);
-  for (const auto &observer : observers) observer->sectors.addTo(result.sectors);
+  for (const auto &observer : observers) {
+    const std::vector<SiteTraffic> traffic = observer->traffic();
+    for (size_t site = 0; site < traffic.size(); ++site) result.traffic[site].add(traffic[site]);
+    observer->sectors.addTo(result.sectors);
+  }
   const std::optional<exec::Stop> &stop = result.outcome.stop;
   result.faults = faultsOf(observers, stop, follows && !stop ? loads.harmlessHazards() : std::set<Hazard::Key>());
   if (history.hasLostReads)

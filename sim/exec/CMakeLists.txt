@@ -10,6 +10,7 @@ tilecheck_library(exec
     decode/layout.cpp
     decode/merged_accesses.cpp
     decode/registers.cpp
+    decode/repeat_plans.cpp
     decode/shared_symbols.cpp
     decode/shortcuts.cpp
     decode/value_flow.cpp
@@ -53,12 +54,18 @@ tilecheck_library(exec
     instructions/wmma.cpp
     launch.cpp
     memory.cpp
+    memory_request.cpp
     program.cpp
+    repeat/recorder.cpp
+    repeat/repeater.cpp
+    repeat/script.cpp
     standings.cpp
     tensor_map.cpp
     vector/dispatch.cpp
+    vector/halves.cpp
     vector/locate.cpp
     vector/products.cpp
+    vector/shuffles.cpp
     vector/transfer.cpp
     warp.cpp
   USES tilecheck_ptx hwy::hwy Threads::Threads)

@@ -1,5 +1,7 @@
 #include "block_barriers.h"
 
+#include "repeat/recorder.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -72,7 +74,10 @@ void deliverReduction(Block &block, std::span<const WarpLanes> waiters) {
     cluster.observer.published(object);
     for (const WarpLanes &waiter : barrier.waiters) cluster.observer.acquired(*waiter.warp, waiter.lanes, object);
   }
-  if (!barrier.waiters.empty()) cluster.observer.barrierReleased(released);
+  if (!barrier.waiters.empty()) {
+    if (released.isWholeBlock && cluster.isRecorded()) cluster.recorder->blockMet(barrier.waiters.front());
+    cluster.observer.barrierReleased(released);
+  }
   for (const WarpLanes &waiter : barrier.waiters) block.warps[waiter.warp->indexInBlock].wake(waiter.lanes);
   if (barrier.hasArrivalsThatWentOn) passingWarps(cluster, block, number).clear();
   // Arrivals that nobody waited for are lost: the next phase must not vouch for those warps because they have exited.

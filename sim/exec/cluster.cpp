@@ -3,6 +3,7 @@
 
 #include "block_barriers.h"
 #include "decode/draft.h"
+#include "repeat/script.h"
 #include "standings.h"
 
 #include <fmt/format.h>
@@ -40,6 +41,11 @@ void setRegisters(Block &block, BlockRegister first, Dim3 value) {
   std::ranges::copy(std::array{value.x, value.y, value.z}, block.registers.begin() + size_t(first));
 }
 
+Dim3 registersOf(const Block &block, BlockRegister first) {
+  const uint32_t *values = &block.registers[size_t(first)];
+  return {values[0], values[1], values[2]};
+}
+
 } // namespace
 
 uint32_t sharedStrideOf(const Launch &launch) {
@@ -50,6 +56,11 @@ uint32_t sharedStrideOf(const Launch &launch) {
 Cluster::Storage Cluster::allocate(size_t bytes) {
   // The slot at the end lets a vector read start at the last byte.
   return Storage(static_cast<std::byte *>(::operator new(bytes + kSlotBytes, std::align_val_t{kSlotBytes})));
+}
+
+size_t Cluster::newStateIndex() {
+  static std::atomic<size_t> count = 0;
+  return count++;
 }
 
 Cluster::Cluster(const Launch &launch, GlobalMemory &memory, Observer &observer)
@@ -72,12 +83,28 @@ Cluster::Cluster(const Launch &launch, GlobalMemory &memory, Observer &observer)
 
 Cluster::~Cluster() = default;
 
+/// Sets the registers that are the same in every cluster.
+void Cluster::placeBlock(Block &block) {
+  using enum BlockRegister;
+  const auto &[grid, size, dynamicBytes, cluster] = launch.shape;
+  setRegisters(block, BlockSize, size);
+  setRegisters(block, GridSize, grid);
+  setRegisters(block, ClusterCount, {grid.x / cluster.x, grid.y / cluster.y, grid.z / cluster.z});
+  setRegisters(block, IndexInCluster, cluster.positionOf(block.rankInCluster));
+  setRegisters(block, ClusterSize, cluster);
+  block.registers[size_t(RankInCluster)] = block.rankInCluster;
+  block.registers[size_t(BlocksInCluster)] = blocks.size();
+  block.registers[size_t(DynamicSharedBytes)] = dynamicBytes;
+  block.registers[size_t(TotalSharedBytes)] = blockSharedBytes;
+}
+
 void Cluster::placeWarps() {
   const size_t warpsPerBlock = warps.size() / blocks.size();
   for (uint32_t rank = 0; rank < blocks.size(); ++rank) {
     blocks[rank].rankInCluster = rank;
     blocks[rank].sharedOrigin = rank * blockSharedStride;
     blocks[rank].warps = std::span(warps).subspan(rank * warpsPerBlock, warpsPerBlock);
+    placeBlock(blocks[rank]);
   }
   // Nothing writes to the constants.
   auto *constants = reinterpret_cast<std::byte *>(const_cast<Kernel::Slot *>(kernel.constants.data()));
@@ -98,10 +125,25 @@ void Cluster::placeWarps() {
   }
 }
 
-void Cluster::start(uint64_t clusterRank) {
+void Cluster::moveTo(uint64_t clusterRank) {
+  using enum BlockRegister;
   currentRank = clusterRank;
+  if (kernel.needsClearRegisters) std::memset(registers.get(), 0, warps.size() * kernel.registerSlots * kSlotBytes);
+  const Dim3 index = registersOf(blocks.front(), ClusterCount).positionOf(clusterRank), size = launch.shape.cluster;
+  for (Block &block : blocks) {
+    const Dim3 inside = registersOf(block, IndexInCluster);
+    block.index = {index.x * size.x + inside.x, index.y * size.y + inside.y, index.z * size.z + inside.z};
+    setRegisters(block, BlockIndex, block.index);
+    setRegisters(block, ClusterIndex, index);
+  }
+}
+
+void Cluster::start(uint64_t clusterRank, Recorder *writingDown) {
+  moveTo(clusterRank);
   prefetcher.startBlock(clusterRank);
+  recorder = writingDown;
   traced = false;
+  watched = isRecorded();
   exitHook = nullptr;
   stopped.reset();
   output.clear();
@@ -109,51 +151,41 @@ void Cluster::start(uint64_t clusterRank) {
   instructions = 0;
   // Nothing of an earlier cluster may show, or results would depend on which thread ran which.
   std::memset(sharedMemory.get(), 0, blocks.size() * blockSharedStride);
-  if (kernel.needsClearRegisters) std::memset(registers.get(), 0, warps.size() * kernel.registerSlots * kSlotBytes);
   if (kernel.localBytes != 0)
     for (size_t thread = 0; thread < warps.size() * kWarpSize; ++thread)
       std::memset(localMemory.get() + thread * threadLocalStride, 0, kernel.localBytes);
-
-  const Dim3 grid = launch.shape.grid, size = launch.shape.cluster;
-  const Dim3 clusterCount{grid.x / size.x, grid.y / size.y, grid.z / size.z};
-  for (Block &block : blocks) startBlock(block, clusterCount.positionOf(clusterRank), clusterCount);
+  for (Block &block : blocks) startBlock(block);
   observer.clusterStarted(*this);
 }
 
-void Cluster::startBlock(Block &block, Dim3 clusterIndex, Dim3 clusterCount) {
-  using enum BlockRegister;
-  const LaunchShape &shape = launch.shape;
-  const Dim3 inside = shape.cluster.positionOf(block.rankInCluster);
-  block.index = {clusterIndex.x * shape.cluster.x + inside.x, clusterIndex.y * shape.cluster.y + inside.y,
-                 clusterIndex.z * shape.cluster.z + inside.z};
-  setRegisters(block, BlockSize, shape.block);
-  setRegisters(block, BlockIndex, block.index);
-  setRegisters(block, GridSize, shape.grid);
-  setRegisters(block, ClusterIndex, clusterIndex);
-  setRegisters(block, ClusterCount, clusterCount);
-  setRegisters(block, IndexInCluster, inside);
-  setRegisters(block, ClusterSize, shape.cluster);
-  block.registers[size_t(RankInCluster)] = block.rankInCluster;
-  block.registers[size_t(BlocksInCluster)] = blocks.size();
-  block.registers[size_t(DynamicSharedBytes)] = shape.dynamicSharedBytes;
-  block.registers[size_t(TotalSharedBytes)] = blockSharedBytes;
-
+void Cluster::startBlock(Block &block) {
   resetBarriers(block);
   block.liveWarps = block.warps.size();
   for (Warp &warp : block.warps) {
-    const uint64_t threads = std::min<uint64_t>(kWarpSize, shape.block.volume() - warp.threadInBlock(0));
+    const uint64_t threads = std::min<uint64_t>(kWarpSize, launch.shape.block.volume() - warp.threadInBlock(0));
     warp.start(kernel.entry, kAllLanes >> (kWarpSize - threads));
   }
 }
 
-Cluster::Status Cluster::run() {
+template <class Run> Cluster::Status Cluster::finishAfter(Run run) {
   try {
-    if (const Status status = runWarps(); status != Status::Finished) return status;
+    if (const Status status = run(); status != Status::Finished) return status;
   } catch (Stopped &signal) {
     stopped = std::move(signal.stop);
   }
   observer.clusterFinished(*this);
   return Status::Finished;
+}
+
+Cluster::Status Cluster::run() {
+  return finishAfter([this] { return runWarps(); });
+}
+
+void Cluster::follow(const Track &track) {
+  finishAfter([&] {
+    track.play(*this);
+    return Status::Finished;
+  });
 }
 
 Cluster::Status Cluster::runWarps() {

@@ -1,7 +1,7 @@
 // Deals the clusters of a launch out to host threads.
 #include "decode/draft.h"
+#include "repeat/repeater.h"
 #include "tilecheck/core/error.h"
-#include "tilecheck/exec/cluster.h"
 
 #include <algorithm>
 #include <atomic>
@@ -79,7 +79,10 @@ private:
   void work() {
     try {
       const DefaultFloatEnvironment floats;
-      runClusters();
+      if (launch.mayRepeat && !mayPoll)
+        repeatClusters();
+      else
+        runClusters();
     } catch (...) {
       const std::lock_guard lock(mutex);
       failure = std::current_exception();
@@ -117,6 +120,20 @@ private:
     outcome.warpInstructions += instructions;
   }
 
+  void repeatClusters() {
+    Repeater repeater(launch, memory, newObserver());
+    Share share;
+    uint64_t instructions = 0;
+    while (const std::optional<uint64_t> rank = nextRank(share)) {
+      Cluster &cluster = repeater.run(*rank, total - share.next);
+      instructions += cluster.instructions;
+      collect(cluster);
+    }
+    const std::lock_guard lock(mutex);
+    outcome.warpInstructions += instructions;
+    outcome.repeatedClusters += repeater.repeats;
+  }
+
   /// Positions in the launch's order that one thread has taken on.
   struct Share {
     uint64_t next = 0, end = 0;
@@ -131,21 +148,26 @@ private:
     return {first, first + count};
   }
 
-  bool startNext(Share &share, Clusters &resident, Clusters &idle) {
+  std::optional<uint64_t> nextRank(Share &share) {
     if (share.next == share.end) share = takeShare();
     const uint64_t position = share.next++;
-    if (position >= total) return false;
+    if (position >= total) return {};
     const uint64_t rank = launch.sample.empty() ? position : launch.sample[position];
-    if (rank > stoppedRank) return false;
-    if (idle.empty()) {
-      std::unique_lock lock(mutex);
-      Observer &observer = makeObserver();
-      lock.unlock();
-      idle.push_back(std::make_unique<Cluster>(launch, memory, observer));
-    }
+    return rank <= stoppedRank ? std::optional(rank) : std::nullopt;
+  }
+
+  Observer &newObserver() {
+    const std::lock_guard lock(mutex);
+    return makeObserver();
+  }
+
+  bool startNext(Share &share, Clusters &resident, Clusters &idle) {
+    const std::optional<uint64_t> rank = nextRank(share);
+    if (!rank) return false;
+    if (idle.empty()) idle.push_back(std::make_unique<Cluster>(launch, memory, newObserver()));
     resident.push_back(std::move(idle.back()));
     idle.pop_back();
-    resident.back()->start(rank);
+    resident.back()->start(*rank);
     return true;
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "places.h"
 #include "tilecheck/exec/cluster.h"
 
 namespace tilecheck::exec {
@@ -16,6 +17,10 @@ struct MemoryRequest : WarpAccess {
   }
 
   std::byte *at(unsigned lane) const { return base + offsets[lane]; }
+  Places places() const { return {base, offsets.data(), lowest, lanes, pattern}; }
+  /// As in Places, for `bytes` of 1 to 32.
+  void read(std::byte *to) const;
+  void write(const std::byte *from) const;
 
   /// Set by `locate`. Idle lanes get the offset of an active one, so a vector may read them all.
   std::byte *base = nullptr;
@@ -35,7 +40,7 @@ inline LaneMask locate(MemoryRequest &request, LaneMask pending) {
 /// For shared addresses that the handler has worked out itself and put in `request.offsets`.
 void locateSharedAddresses(MemoryRequest &request, LaneMask lanes);
 
-/// Tells the observer of a traced cluster where each lane points: at `origin` plus its offset.
+/// In a watched cluster: tells the observer or the recorder where each lane points: at `origin` plus its offset.
 void traceAddresses(const MemoryRequest &request, uint64_t origin);
 
 /// The kernel's arguments have global addresses here, but are no memory that threads share.

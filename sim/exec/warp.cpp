@@ -1,7 +1,7 @@
 // Schedules the lanes of one warp. Ops are laid out so that running the path with the lowest op first brings lanes
 // together again where their branches meet.
 #include "decode/draft.h"
-#include "tilecheck/exec/cluster.h"
+#include "repeat/recorder.h"
 
 #include <algorithm>
 
@@ -99,6 +99,8 @@ void Warp::execute(const Op &op, LaneMask enabled) {
 
 /// For a Converge op, once `participants` and `exchanged` are set.
 void Warp::executeTogether(const Op &op, LaneMask enabled) {
+  if (cluster->isRecorded()) [[unlikely]]
+    cluster->recorder->converged(op, *this, enabled);
   const Operand &members = op.inputs().back();
   if (participants == kAllLanes && !members.isRegister() && read<LaneMask>(members, 0) == kAllLanes) [[likely]]
     return execute(op, enabled);
@@ -109,31 +111,45 @@ void Warp::executeTogether(const Op &op, LaneMask enabled) {
   cluster->observer.converged(op, *this, enabled, masks);
 }
 
-/// Runs `active` from `start` until they part, wait, or catch up with the path at `meeting`.
+uint32_t Warp::lowestReadyOp() const {
+  uint32_t lowest = cluster->kernel.ops.size();
+  for (const Path &path : paths())
+    if (path.state == Ready) lowest = std::min(lowest, path.op);
+  return lowest;
+}
+
+/// In a watched cluster. Returns the lanes that the guard lets through.
+[[gnu::noinline]] LaneMask Warp::reach(const Op &op, LaneMask active) {
+  const auto enabled = [&] { return active & (predicate(op.guard) ^ op.guardFlip); };
+  // The observer may change the guard, to steer a branch.
+  if (cluster->isTraced()) cluster->observer.reached(op, *this, active, enabled());
+  if (cluster->isRecorded()) cluster->recorder->reached(op, *this, active, enabled());
+  return enabled();
+}
+
+/// Runs `active` from `start` until they wait, or pass the path at `meeting`. Lanes that skip ahead are left there,
+/// and are picked up again.
 void Warp::runPath(uint32_t start, LaneMask active, uint32_t meeting) {
   Cluster &owner = *cluster;
   const Op *const ops = owner.kernel.ops.data();
-  const Op *const last = ops + std::min<size_t>(meeting, owner.kernel.ops.size());
-  const Op *op = ops + start, *counted = op;
-  while (op < last) {
+  const Op *op = ops + start, *counted = op, *last = ops + std::min<size_t>(meeting, owner.kernel.ops.size());
+  for (;;) {
+    if (op >= last) {
+      if (pathCount == 0 || ops + pathList[pathCount - 1].op != op || pathList[pathCount - 1].state != Ready) break;
+      active |= pathList[--pathCount].lanes;
+      last = ops + lowestReadyOp();
+      continue;
+    }
     // The common case in a loop of its own. A handler may turn tracing on.
-    if (!owner.isTraced()) {
-      while (op->flow == Flow::Next && !op->guard.isRegister()) {
-        op->run(*op, *this, active);
-        if (owner.isTraced()) [[unlikely]] {
-          reportExecuted(*op++, active);
-          break;
-        }
-        if (++op == last) break;
-      }
-      if (op == last) break;
+    if (op->plainOps != 0 && !owner.isWatched()) {
+      const Op *const end = std::min(last, op + op->plainOps);
+      do op->run(*op, *this, active);
+      while (++op != end && !owner.isWatched());
+      if (owner.isWatched()) [[unlikely]]
+        reportExecuted(op[-1], active);
+      if (op == last) continue;
     }
-    LaneMask enabled = active & (predicate(op->guard) ^ op->guardFlip);
-    if (owner.isTraced()) [[unlikely]] {
-      owner.observer.reached(*op, *this, active, enabled);
-      // The observer may have changed the guard, to steer a branch.
-      enabled = active & (predicate(op->guard) ^ op->guardFlip);
-    }
+    const LaneMask enabled = owner.isWatched() ? reach(*op, active) : active & (predicate(op->guard) ^ op->guardFlip);
     if (enabled == 0) {
       ++op;
     } else if (op->flow == Flow::Next) [[likely]] {
@@ -142,6 +158,10 @@ void Warp::runPath(uint32_t start, LaneMask active, uint32_t meeting) {
       participants = enabled;
       exchanged = lanes<std::byte>(op->input());
       executeTogether(*op++, enabled);
+    } else if (op->flow == Flow::Branch && enabled != active && ops + op->target > op) {
+      park(op->target, enabled);
+      active &= ~enabled;
+      last = std::min(last, ops + op++->target);
     } else {
       owner.instructions += op + 1 - counted;
       if (op->flow == Flow::Barrier && enabled == active) {
@@ -195,6 +215,7 @@ void Warp::endSlice(uint32_t target, LaneMask taken, const Op &branch) {
 LaneMask Warp::membersNamedBy(const Op &op, LaneMask lanesAtOp) const {
   const Operand &members = op.inputs().back();
   if (!members.isRegister()) return read<LaneMask>(members, 0) & live;
+  if (lanesAtOp == live && read<LaneMask>(members, firstLane(live)) == kAllLanes) return live;
   LaneMask named = 0;
   forEachLane(lanesAtOp, [&](unsigned lane) { named |= read<LaneMask>(members, lane); });
   return named & live;

@@ -114,13 +114,21 @@ std::optional<ThreadResources> askPtxas(const exec::Program &program, std::span<
   return std::nullopt;
 }
 
+bool allowsRepeats() {
+  const char *setting = std::getenv("TILECHECK_REPEATS");
+  const std::string_view value = setting != nullptr && *setting != 0 ? setting : "on";
+  if (value != "on" && value != "off") throw Error("TILECHECK_REPEATS is '{}'; it can be on or off", value);
+  return value == "on";
+}
+
 check::CheckedLaunch simulate(const LaunchRequest &request, exec::GlobalMemory &memory, const Settings &settings) {
   exec::Launch launch{.kernel = request.kernel,
                       .shape = request.shape,
                       .arguments = request.arguments,
                       .threads = unsigned(settings.threads),
                       .instructionBudget = settings.instructionBudget,
-                      .sample = chooseClusters(request, settings.blocks)};
+                      .sample = chooseClusters(request, settings.blocks),
+                      .mayRepeat = allowsRepeats()};
   // Cooperative groups keep the count of the grid's barrier here.
   alignas(8) std::byte workspace[kGridWorkspaceBytes] = {};
   const auto release = [&](std::byte *) { memory.release(launch.gridWorkspace); };

@@ -13,7 +13,7 @@ struct Simulation {
   static constexpr uint32_t kWords = 4096;
 
   explicit Simulation(std::string_view body, LaunchShape shape = {.block = {64}}, std::string_view globals = "",
-                      unsigned threads = 1) {
+                      unsigned threads = 1, bool mayRepeat = true) {
     const std::string text = fmt::format(R"(.version 8.0
       .target sm_90
       .address_size 64
@@ -33,7 +33,8 @@ struct Simulation {
                               .shape = shape,
                               .arguments = std::as_bytes(std::span(&buffer.address, 1)),
                               .threads = threads,
-                              .instructionBudget = 5'000'000};
+                              .instructionBudget = 5'000'000,
+                              .mayRepeat = mayRepeat};
     checked = check::runChecked(launch, memory);
     const auto *words = reinterpret_cast<const uint32_t *>(buffer.data);
     output.assign(words, words + kWords);

@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
-"""Times the simulator on the seven workloads, beside compute-sanitizer's racecheck and plain native loops.
+"""Times the simulator on its workloads, beside compute-sanitizer's racecheck and plain native loops.
 
 Times are the kernel times that the programs print. Without a GPU, racecheck's are those recorded on an H100.
+The Triton workload is left out unless the Python that runs this has Triton and PyTorch.
 """
 
 import argparse
 import csv
+import importlib.util
 import math
 import os
 import shutil
@@ -19,11 +21,35 @@ from statistics import geometric_mean, median
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
-SOURCE = ROOT / "tests" / "data" / "workloads.cu"
-RECORDED = ROOT / "tests" / "data" / "workloads_h100.tsv"
-# The work of each grows with this power of its size.
-GROWTH = {"matmul": 3, "transpose": 2, "transpose_padded": 2, "attention": 2}
-SIZE_UNIT = {"matmul": 32, "transpose": 32, "transpose_padded": 32, "attention": 64}
+DATA = ROOT / "tests" / "data"
+RECORDED = DATA / "workloads_h100.tsv"
+CLASSIC, LIBRARY, TRITON = DATA / "workloads.cu", DATA / "workloads_sm90.cu", DATA / "workloads_triton.py"
+
+
+@dataclass
+class Workload:
+    source: Path
+    # Its work grows with this power of its size, which is a multiple of `unit`.
+    power: int
+    unit: int
+    # The hardware's exponential is approximate, so only the sum of the results can be compared.
+    is_approximate: bool = False
+
+
+WORKLOADS = {
+    "matmul": Workload(CLASSIC, 3, 32),
+    "transpose": Workload(CLASSIC, 2, 32),
+    "transpose_padded": Workload(CLASSIC, 2, 32),
+    "reduce": Workload(CLASSIC, 1, 512),
+    "histogram": Workload(CLASSIC, 1, 512),
+    "bitonic": Workload(CLASSIC, 1, 512),
+    "attention": Workload(CLASSIC, 2, 64, is_approximate=True),
+    "wmma": Workload(LIBRARY, 3, 64),
+    "row_norm": Workload(LIBRARY, 1, 1),
+    "radix_sort": Workload(LIBRARY, 1, 1024),
+    "wgmma": Workload(LIBRARY, 3, 64),
+    "triton_attention": Workload(TRITON, 2, 64, is_approximate=True),
+}
 
 
 @dataclass
@@ -53,39 +79,43 @@ def execute(*command: object, **environment: str) -> Run:
 class Benchmark:
     def __init__(self, tool: Path, repeats: int, folder: Path) -> None:
         self.tool, self.repeats = tool, repeats
-        self.native, self.on_gpu = folder / "native", folder / "workloads"
-        subprocess.run(
-            ["c++", "-std=c++20", "-O3", "-march=native", HERE / "native.cpp", "-o", self.native], check=True
-        )
+        self.native, self.folder = folder / "native", folder
         self.has_gpu = bool(shutil.which("compute-sanitizer") and shutil.which("nvidia-smi"))
-        if self.has_gpu:
-            subprocess.run(["nvcc", "-O2", "-lineinfo", "-arch=native", SOURCE, "-o", self.on_gpu], check=True)
+        builds = [["c++", "-std=c++20", "-O3", "-march=native", HERE / "native.cpp", "-o", self.native]]
+        for source in (CLASSIC, LIBRARY) if self.has_gpu else ():
+            flags = ["-O2", "-lineinfo", "-gencode=arch=compute_90a,code=sm_90a"]
+            builds.append(["nvcc", *flags, source, "-o", folder / source.stem])
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda command: subprocess.run([str(word) for word in command], check=True), builds))
 
-    def simulate(self, name: str, size: int, *flags: str, threads: int = 2, vectors: str = "avx512") -> Run:
-        command = [self.tool, "run", SOURCE, "--fail-on", "warning", "--threads", threads, *flags, "--", name, size]
-        return execute(*command, TILECHECK_VECTORS=vectors)
+    def simulate(self, name: str, size: int, *flags: str, threads: int = 2, **environment: str) -> Run:
+        source = WORKLOADS[name].source
+        program = ["--", sys.executable, source] if source == TRITON else [source, "--arch", "sm_90a", "--"]
+        command = [self.tool, "run", "--fail-on", "warning", "--threads", threads, *flags, *program, name, size]
+        return execute(*command, **{f"TILECHECK_{key.upper()}": value for key, value in environment.items()})
 
-    def seconds(self, name: str, size: int, *flags: str, threads: int = 2, vectors: str = "avx512") -> float:
-        return median(
-            self.simulate(name, size, *flags, threads=threads, vectors=vectors).seconds for _ in range(self.repeats)
-        )
+    def seconds(self, name: str, size: int, *flags: str, threads: int = 2, **environment: str) -> float:
+        runs = (self.simulate(name, size, *flags, threads=threads, **environment) for _ in range(self.repeats))
+        return median(run.seconds for run in runs)
 
     def racecheck(self, row: dict[str, str]) -> float:
         if not self.has_gpu:
             return float(row["racecheck_s"])
-        return execute("compute-sanitizer", "--tool", "racecheck", self.on_gpu, row["name"]).seconds
+        source = WORKLOADS[row["name"]].source
+        program = [sys.executable, source] if source == TRITON else [self.folder / source.stem]
+        return execute("compute-sanitizer", "--tool", "racecheck", *program, row["name"]).seconds
 
     def check_result(self, row: dict[str, str]) -> None:
         fields = self.simulate(row["name"], int(row["size"])).fields
-        # The hardware's exponential is approximate, so attention's bits differ.
-        is_close = row["name"] == "attention" and math.isclose(float(fields["sum"]), float(row["sum"]), rel_tol=1e-5)
-        if fields["hash"] != row["hash"] and not is_close:
+        if WORKLOADS[row["name"]].is_approximate:
+            is_right = math.isclose(float(fields["sum"]), float(row["sum"]), rel_tol=1e-5)
+        else:
+            is_right = fields["hash"] == row["hash"]
+        if not is_right:
             sys.exit(f"{row['name']} gives {fields}, which is not the H100's result")
 
     def compare(self, rows: list[dict[str, str]]) -> None:
-        print(f"Two threads, against racecheck {'in this run' if self.has_gpu else 'as recorded on an H100'}:\n")
-        print("| Workload | racecheck, s | Simulator, s | Ratio | With AVX2 | Cost of checks | Times a native loop |")
-        print("|---|--:|--:|--:|--:|--:|--:|")
+        """Prints a part of the table that `main` has begun."""
         table = []
         for row in rows:
             name, size = row["name"], int(row["size"])
@@ -94,21 +124,26 @@ class Benchmark:
             ratios = [
                 peer / ours,
                 peer / self.seconds(name, size, vectors="avx2"),
+                peer / self.seconds(name, size, repeats="off"),
                 ours / self.seconds(name, size, "--no-checks"),
-                self.simulate(name, size, threads=1).seconds / execute(self.native, name, size).seconds,
             ]
             table.append(ratios)
-            print(f"| {name} | {peer:.3f} | {ours:.3f} |", *(f"{ratio:.2f} |" for ratio in ratios), flush=True)
-        print("| Geometric mean | | |", *(f"{geometric_mean(column):.2f} |" for column in zip(*table, strict=True)))
+            cells = [f"{peer:.3f}", f"{ours:.3f}", *(f"{ratio:.2f}" for ratio in ratios)]
+            print(f"| {name} |", *(f"{cell} |" for cell in cells), flush=True)
+        means = (f"{geometric_mean(column):.2f} |" for column in zip(*table, strict=True))
+        print(f"| Geometric mean of {len(rows)} | | |", *means)
 
     def scale(self, rows: list[dict[str, str]]) -> None:
-        print("\n| Workload | Work, times | Time, times |\n|---|--:|--:|")
+        print("\n| Workload | Work, times | Time, times | Times a native loop |\n|---|--:|--:|--:|")
         for row in rows:
             name, size = row["name"], int(row["size"])
-            power, unit = GROWTH.get(name, 1), SIZE_UNIT.get(name, 512)
-            larger = round(size * 10 ** (1 / power) / unit) * unit
+            workload = WORKLOADS[name]
+            larger = round(size * 10 ** (1 / workload.power) / workload.unit) * workload.unit
             growth = self.simulate(name, larger).seconds / self.seconds(name, size)
-            print(f"| {name} | {(larger / size) ** power:.1f} | {growth:.1f} |", flush=True)
+            slowdown = ""
+            if workload.source == CLASSIC:
+                slowdown = f"{self.seconds(name, size, threads=1) / execute(self.native, name, size).seconds:.2f}"
+            print(f"| {name} | {(larger / size) ** workload.power:.1f} | {growth:.1f} | {slowdown} |", flush=True)
 
     def spread(self) -> None:
         threads = min(16, os.cpu_count() or 1)
@@ -130,8 +165,14 @@ def main() -> None:
     options = parser.parse_args()
     with RECORDED.open() as recorded, tempfile.TemporaryDirectory() as folder:
         rows = list(csv.DictReader(recorded, delimiter="\t"))
+        if not importlib.util.find_spec("triton"):
+            rows = [row for row in rows if WORKLOADS[row["name"]].source != TRITON]
         benchmark = Benchmark(options.tool, options.repeats, Path(folder))
-        benchmark.compare(rows)
+        print(f"Two threads, against racecheck {'in this run' if benchmark.has_gpu else 'as recorded on an H100'}:\n")
+        print("| Workload | racecheck, s | Simulator, s | Ratio | With AVX2 | Without repeats | Cost of checks |")
+        print("|---|--:|--:|--:|--:|--:|--:|")
+        benchmark.compare([row for row in rows if WORKLOADS[row["name"]].source == CLASSIC])
+        benchmark.compare([row for row in rows if WORKLOADS[row["name"]].source != CLASSIC])
         benchmark.spread()
         benchmark.scale(rows)
 

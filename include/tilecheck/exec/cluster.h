@@ -5,11 +5,12 @@
 #include "tilecheck/exec/prefetcher.h"
 #include "tilecheck/exec/warp.h"
 
-#include <any>
-#include <typeindex>
 #include <utility>
 
 namespace tilecheck::exec {
+
+class Recorder;
+class Track;
 
 /// The special registers that have one value in a whole block. Those named for x are followed by y and z.
 enum class BlockRegister : uint8_t {
@@ -71,8 +72,13 @@ public:
   Cluster &operator=(const Cluster &) = delete;
   ~Cluster();
 
-  void start(uint64_t clusterRank);
+  /// The recorder, if there is one, must outlive the cluster's run.
+  void start(uint64_t clusterRank, Recorder *writingDown = nullptr);
   Status run();
+  /// In place of `run`: follows the track to its end, or to a stop.
+  void follow(const Track &track);
+  /// The part of `start` that gives registers their values. The observer is not told.
+  void moveTo(uint64_t clusterRank);
 
   const Launch &launch;
   const Kernel &kernel;
@@ -91,7 +97,15 @@ public:
 
   bool isTraced() const { return traced; }
   /// Until this cluster finishes.
-  void startTracing() { traced = true; }
+  void startTracing() { traced = watched = true; }
+  bool isRecorded() const { return recorder != nullptr; }
+  /// Traced or recorded.
+  bool isWatched() const { return watched; }
+  /// For an op that does something to shared memory which its inputs do not tell.
+  void stopRecording() {
+    recorder = nullptr;
+    watched = traced;
+  }
 
   /// Ends the launch. An observer may call this too.
   [[noreturn]] void stop(Stop::Cause cause, const Op &op, const Warp &warp, unsigned lane, std::string message) const;
@@ -109,8 +123,10 @@ public:
 
   /// State that a family of instructions keeps for itself, made anew for each cluster from a `Cluster &`.
   template <class State> State &state() {
-    std::any &kept = states[typeid(State)];
-    return kept.has_value() ? *std::any_cast<State>(&kept) : kept.emplace<State>(*this);
+    static const size_t kIndex = newStateIndex();
+    if (kIndex >= states.size()) states.resize(kIndex + 1);
+    if (states[kIndex] == nullptr) states[kIndex] = std::make_shared<State>(*this);
+    return *static_cast<State *>(states[kIndex].get());
   }
 
   /// Called when threads of `warp` have exited, for barriers that now wait for fewer.
@@ -118,6 +134,7 @@ public:
   /// Called after each exit until the cluster finishes, if set.
   void (*exitHook)(Warp &warp) = nullptr;
 
+  Recorder *recorder = nullptr;
   Prefetcher prefetcher;
   std::optional<Stop> stopped;
   std::string output;
@@ -130,6 +147,8 @@ public:
   bool polled = false;
   /// An observer may set this, to let other clusters run once each warp has had its turn.
   bool givesWay = false;
+  /// Set by the test of a script that the cluster does not repeat.
+  bool differs = false;
 
 private:
   struct FreeAligned {
@@ -144,21 +163,24 @@ private:
 
   RecentAccess &recentOf(const Op &op) { return recent[reinterpret_cast<uintptr_t>(&op) / sizeof(Op) % recent.size()]; }
   static Storage allocate(size_t bytes);
+  static size_t newStateIndex();
+  void placeBlock(Block &block);
   void placeWarps();
-  void startBlock(Block &block, Dim3 clusterIndex, Dim3 clusterCount);
+  void startBlock(Block &block);
+  template <class Run> Status finishAfter(Run run);
   Status runWarps();
   [[noreturn]] void stopStuck(Stop::Cause cause, std::string message) const;
   const Region *lookUpRegion(Region &cached, uint64_t address);
 
   uint32_t blockSharedBytes, blockSharedStride, threadLocalStride;
   uint64_t currentRank = 0;
-  bool traced = false;
+  bool traced = false, watched = false;
   std::vector<Warp> warps;
   std::vector<Block> blocks;
   Storage registers, sharedMemory, localMemory;
   std::vector<std::byte> arguments;
   std::array<RecentAccess, 64> recent{};
-  std::map<std::type_index, std::any> states;
+  std::vector<std::shared_ptr<void>> states;
 };
 
 } // namespace tilecheck::exec

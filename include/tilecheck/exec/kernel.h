@@ -30,6 +30,19 @@ struct SharedSymbol {
   bool isDynamic = false;
 };
 
+/// What becomes of an op in a cluster that repeats another: see sim/exec/repeat/script.h.
+struct RepeatPlan {
+  /// A guard is the same in every cluster, is tested before the cluster runs, or is read when the op runs.
+  enum class Guard : uint8_t { Same, Tested, Read };
+
+  Guard guard = Guard::Same;
+  /// A cluster that executes the op cannot be repeated.
+  bool isRefused = false;
+  bool isInTest = false, isInWork = false;
+  /// For a plain access to shared memory: by WarpAccess::Pattern, the handlers that take their places from the Step.
+  const Handler *movers = nullptr;
+};
+
 /// What is known of an op beyond what running it needs.
 struct OpInfo {
   /// "ld.shared.f32".
@@ -47,6 +60,7 @@ struct OpInfo {
   bool isResultRead = false;
   /// For a store: whether the value comes from data that each thread, or each block, loads from a place of its own.
   bool storesInputOfThread = false, storesInputOfBlock = false;
+  RepeatPlan repeat;
 };
 
 /// A kernel, decoded together with every function that it may call. Immutable, so threads can share it.

@@ -28,6 +28,8 @@ struct Launch {
   std::vector<uint64_t> sample;
   /// For a cooperative launch: the address of the zeroed global memory in which the grid's barrier counts.
   uint64_t gridWorkspace = 0;
+  /// Clusters that do to shared memory just what an earlier one did may go to Observer::observerOfRepeats.
+  bool mayRepeat = false;
   /// Called now and then with the number of clusters finished, from any one thread at a time.
   std::function<void(uint64_t done, uint64_t total)> progress;
 };
@@ -54,6 +56,8 @@ struct Outcome {
   /// What the kernel printed, block by block.
   std::string output;
   uint64_t warpInstructions = 0;
+  /// It depends on the number of threads.
+  uint64_t repeatedClusters = 0;
 };
 
 /// Makes the observer of one resident cluster. It is used again for later clusters, by one thread at a time.

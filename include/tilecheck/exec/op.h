@@ -88,6 +88,8 @@ struct Op {
   bool isMarker = false;
   /// How much of its time slice a warp spends on taking this branch backwards.
   uint16_t loopCost = 0;
+  /// How many ops, from this one on, have no guard and go on to the next.
+  uint16_t plainOps = 0;
 
   const Operand &output(unsigned index = 0) const { return operands[index]; }
   const Operand &input(unsigned index = 0) const { return operands[outputCount + index]; }

@@ -10,6 +10,7 @@ namespace tilecheck::exec {
 
 class Cluster;
 struct Block;
+struct Step;
 
 /// How a register keeps one lane's value of type T.
 template <class T> using Stored = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
@@ -103,6 +104,8 @@ public:
   const std::byte *exchanged = nullptr;
   /// After a Shuffle op: the lane that each read from.
   Lanes<uint8_t> shuffleSources{};
+  /// While the warp follows a script: the step whose handler runs.
+  const Step *step = nullptr;
   /// %tid.x, %tid.y and %tid.z.
   alignas(64) std::array<Lanes<uint32_t>, 3> threadIndex{};
 
@@ -113,6 +116,8 @@ private:
   template <class Matches> LaneMask takePaths(Matches matches);
   void runPath(uint32_t start, LaneMask active, uint32_t meeting);
   void runOneOfTwoPaths();
+  uint32_t lowestReadyOp() const;
+  LaneMask reach(const Op &op, LaneMask active);
   void execute(const Op &op, LaneMask enabled);
   void executeTogether(const Op &op, LaneMask enabled);
   void reportExecuted(const Op &op, LaneMask enabled);

@@ -37,6 +37,12 @@ struct DraftOp {
   bool isPlainCopy = false, isPlainSum = false;
   /// For an op of two inputs: the handler that also adds a third to the result.
   Handler withAddend = nullptr;
+  /// For Role::Effect and Role::Combine. Bit i: no shared address and no synchronisation depends on input i. The last
+  /// bit stands for all further inputs.
+  uint64_t dataInputs = 0;
+  /// For those roles, and for an op without inputs: the outputs follow from the inputs and from what is the same in
+  /// every cluster that repeats another, such as the lanes that run and the state of an mbarrier.
+  bool isPredictable = false;
 };
 
 struct DraftRegister {
@@ -81,6 +87,9 @@ void findMergedAccesses(DraftFunction &function, const Kernel &kernel);
 /// Drops copies that need not be made, and joins products and shifts to the sums that use them. For after the passes
 /// above, which read the ops as PTX has them.
 void takeShortcuts(DraftFunction &function);
+
+/// Sets OpInfo::repeat.
+void planRepeats(DraftFunction &function);
 
 /// Replaces register numbers by offsets into slots that it adds to the kernel. Registers share a slot where their
 /// lives do not overlap, which keeps a block's registers in the processor's cache.

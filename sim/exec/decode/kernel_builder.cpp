@@ -55,6 +55,7 @@ void KernelBuilder::build() {
     traceValues(draft);
     findMergedAccesses(draft, kernel);
     takeShortcuts(draft);
+    planRepeats(draft);
     allocateRegisters(draft, kernel);
     append(draft);
   }
@@ -65,6 +66,10 @@ void KernelBuilder::build() {
     kernel.ops[op].target = kernel.functionEntries.at(functionAddress(program.module(), *callee));
   const Operand *operands = kernel.operands.data();
   for (Op &op : kernel.ops) op.operands = std::exchange(operands, operands + op.outputCount + op.inputCount);
+  uint32_t plainOps = 0;
+  for (auto op = kernel.ops.rbegin(); op != kernel.ops.rend(); ++op)
+    op->plainOps = plainOps =
+        op->flow == Flow::Next && !op->guard.isRegister() ? std::min<uint32_t>(plainOps + 1, UINT16_MAX) : 0;
 }
 
 void KernelBuilder::append(DraftFunction &function) {

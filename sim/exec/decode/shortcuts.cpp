@@ -28,6 +28,7 @@ public:
   void run() {
     bypassCopies();
     for (const BasicBlock &block : blocks) {
+      dropMoves(block);
       uint32_t before = block.end;
       for (uint32_t at = block.begin; at < block.end; ++at) {
         if (isDropped[at]) continue;
@@ -73,6 +74,28 @@ private:
       isDropped[at] = true;
     }
     for (DraftOp &draft : ops) std::ranges::transform(draft.inputs, draft.inputs.begin(), original);
+  }
+
+  /// Drops the `mov`s that nothing reads, and the copies that only the next few ops do, while the source stays.
+  void dropMoves(const BasicBlock &block) {
+    constexpr uint32_t kReach = 32;
+    for (uint32_t at = block.begin; at < block.end; ++at) {
+      const DraftOp &draft = ops[at];
+      if (isDropped[at] || !draft.info.mnemonic.starts_with("mov.") || draft.inputs.empty() || !isOnlyWriter(draft))
+        continue;
+      const Operand copy = draft.outputs[0], source = draft.inputs[0];
+      if (copy.width == Operand::Width::Predicate) continue;
+      uint32_t unseen = uses[copy.offset].reads, end = at + 1;
+      if (draft.isPlainCopy && copy.width == source.width)
+        for (; unseen != 0 && end < std::min(block.end, at + kReach) && !ops[end].isCall &&
+               std::ranges::count(ops[end].outputs, source) == 0;
+             ++end)
+          if (!isDropped[end]) unseen -= std::ranges::count(ops[end].inputs, copy);
+      if (unseen != 0) continue;
+      for (uint32_t reader = at + 1; reader < end; ++reader) std::ranges::replace(ops[reader].inputs, copy, source);
+      if (source.isRegister()) uses[source.offset].reads += uses[copy.offset].reads - 1;
+      isDropped[at] = true;
+    }
   }
 
   /// Makes a sum compute the term that only it reads.

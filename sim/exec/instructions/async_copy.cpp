@@ -19,7 +19,8 @@ struct PendingCopy {
   Lanes<uint32_t> addresses{};
   /// How many groups each lane had committed before.
   Lanes<uint32_t> groups{};
-  Lanes<std::array<std::byte, kMaxCopyBytes>> data{};
+  /// The op's bytes for each lane, one lane after another.
+  std::array<std::byte, size_t{kWarpSize} * kMaxCopyBytes> data{};
 };
 
 struct WarpCopies {
@@ -38,28 +39,39 @@ struct ClusterCopies {
 
 WarpCopies &copiesOf(const Warp &warp) { return warp.cluster->state<ClusterCopies>().warps[warp.index]; }
 
+/// The lanes for which `test` holds. It is asked of all, in a loop that any vector unit can run.
+template <class Test> LaneMask lanesWhere(Test test) {
+  static constexpr auto kBits = [] {
+    Lanes<LaneMask> bits;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) bits[lane] = 1U << lane;
+    return bits;
+  }();
+  LaneMask lanes = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) lanes |= test(lane) ? kBits[lane] : 0;
+  return lanes;
+}
+
 void readSource(const Op &op, Warp &warp, PendingCopy &copy) {
-  const auto sourceBytes = [&](unsigned lane) {
-    const uint64_t given = warp.readBits(op.input(2), lane);
-    if (op.input(2).width == Operand::Width::Predicate) return given != 0 ? 0 : uint64_t{op.variant};
-    return std::min<uint64_t>(given, op.variant);
-  };
   // A lane that reads nothing may point anywhere, and one that reads a part may end at the end of its buffer.
-  LaneMask whole = 0, partial = 0;
-  forEachLane(copy.lanes, [&](unsigned lane) {
-    if (sourceBytes(lane) != 0) (sourceBytes(lane) == op.variant ? whole : partial) |= 1U << lane;
-  });
+  const uint32_t *sizes = warp.lanes<uint32_t>(op.input(2));
+  LaneMask whole = copy.lanes, partial = 0;
+  if (op.input(2).width == Operand::Width::Predicate) {
+    whole &= ~warp.predicate(op.input(2));
+  } else {
+    whole &= lanesWhere([&](unsigned lane) { return sizes[lane] >= op.variant; });
+    if (whole != copy.lanes)
+      partial = copy.lanes & ~whole & lanesWhere([&](unsigned lane) { return sizes[lane] != 0; });
+  }
   MemoryRequest request(op, warp, AccessKind::Read, op.variant);
   while (whole != 0) {
     whole = locate(request, whole, ptx::Space::Global, op.input(1), 0);
-    forEachLane(request.lanes,
-                [&](unsigned lane) { std::memcpy(copy.data[lane].data(), request.at(lane), op.variant); });
+    request.read(copy.data.data());
   }
   request.bytes = 1;
   forEachLane(partial, [&](unsigned lane) {
-    for (unsigned byte = 0; byte < sourceBytes(lane); ++byte) {
+    for (unsigned byte = 0; byte < sizes[lane]; ++byte) {
       locate(request, 1U << lane, ptx::Space::Global, op.input(1), byte);
-      copy.data[lane][byte] = *request.at(lane);
+      copy.data[lane * op.variant + byte] = *request.at(lane);
     }
   });
 }
@@ -67,8 +79,13 @@ void readSource(const Op &op, Warp &warp, PendingCopy &copy) {
 /// The inputs are the target, the source, and the bytes to read or whether to ignore the source.
 void issueCopy(const Op &op, Warp &warp, LaneMask lanes) {
   WarpCopies &copies = copiesOf(warp);
-  PendingCopy &copy = copies.pending.emplace_back(PendingCopy{.op = &op, .lanes = lanes, .groups = copies.committed});
-  forEachLane(lanes, [&](unsigned lane) { copy.addresses[lane] = warp.readBits(op.input(), lane) + op.immediate; });
+  PendingCopy &copy = copies.pending.emplace_back(&op, lanes);
+  copy.groups = copies.committed;
+  if (op.input().width == Operand::Width::Word)
+    std::copy_n(warp.lanes<uint32_t>(op.input()), kWarpSize, copy.addresses.begin());
+  else
+    std::copy_n(warp.lanes<uint64_t>(op.input()), kWarpSize, copy.addresses.begin());
+  for (const uint32_t offset = op.immediate; uint32_t &address : copy.addresses) address += offset;
   readSource(op, warp, copy);
   MemoryRequest request(op, warp, AccessKind::Write, op.variant);
   request.timing = Timing::Issued;
@@ -77,13 +94,12 @@ void issueCopy(const Op &op, Warp &warp, LaneMask lanes) {
   copy.lanes = request.lanes;
 }
 
-/// Returns the lanes of which a copy has landed.
-template <class IsDue> LaneMask landCopies(Warp &warp, LaneMask lanes, Timing timing, uint32_t mbarrier, IsDue isDue) {
+/// Lands the lanes that `findDue` gives for each copy, and returns them all.
+template <class FindDue> LaneMask landCopies(Warp &warp, Timing timing, uint32_t mbarrier, FindDue findDue) {
   std::vector<PendingCopy> &pending = copiesOf(warp).pending;
   LaneMask landed = 0;
   for (PendingCopy &copy : pending) {
-    LaneMask due = 0;
-    forEachLane(copy.lanes & lanes, [&](unsigned lane) { due |= uint32_t(isDue(copy, lane)) << lane; });
+    const LaneMask due = findDue(copy);
     if (due == 0) continue;
     MemoryRequest request(*copy.op, warp, AccessKind::Write, copy.op->variant);
     request.timing = timing;
@@ -91,7 +107,7 @@ template <class IsDue> LaneMask landCopies(Warp &warp, LaneMask lanes, Timing ti
     request.mbarrier = mbarrier;
     request.offsets = copy.addresses;
     locateSharedAddresses(request, due);
-    forEachLane(due, [&](unsigned lane) { std::memcpy(request.at(lane), copy.data[lane].data(), request.bytes); });
+    request.write(copy.data.data());
     copy.lanes &= ~due;
     landed |= due;
   }
@@ -102,19 +118,18 @@ template <class IsDue> LaneMask landCopies(Warp &warp, LaneMask lanes, Timing ti
 
 void commitGroup(const Op &, Warp &warp, LaneMask lanes) {
   WarpCopies &copies = copiesOf(warp);
-  forEachLane(lanes, [&](unsigned lane) { ++copies.committed[lane]; });
+  visitLanes(lanes, [&](unsigned lane) { ++copies.committed[lane]; });
 }
 
 /// Waits for all but the latest `immediate` groups.
 void waitForGroups(const Op &op, Warp &warp, LaneMask lanes) {
   WarpCopies &copies = copiesOf(warp);
-  const auto isAwaited = [&](uint32_t group, unsigned lane) { return group + op.immediate < copies.committed[lane]; };
-  copies.haveAwaited |= landCopies(warp, lanes, Timing::Completed, 0, [&](const PendingCopy &copy, unsigned lane) {
-    return isAwaited(copy.groups[lane], lane);
-  });
-  LaneMask covering = 0;
-  forEachLane(lanes & copies.haveHandedOver,
-              [&](unsigned lane) { covering |= uint32_t(isAwaited(copies.handedGroups[lane], lane)) << lane; });
+  const auto awaitedOf = [&, latest = uint32_t(op.immediate)](const Lanes<uint32_t> &groups) {
+    return lanes & lanesWhere([&](unsigned lane) { return copies.committed[lane] - groups[lane] > latest; });
+  };
+  copies.haveAwaited |= landCopies(warp, Timing::Completed, 0,
+                                   [&](const PendingCopy &copy) { return copy.lanes & awaitedOf(copy.groups); });
+  const LaneMask covering = copies.haveHandedOver != 0 ? copies.haveHandedOver & awaitedOf(copies.handedGroups) : 0;
   if (covering != 0) warp.cluster->observer.handedCopiesAwaited(warp, covering);
   copies.haveHandedOver &= ~covering;
 }
@@ -136,7 +151,9 @@ void decodeCopy(Decoder &decoder) {
         declared != nullptr && *declared->type == "pred" ? decoder.source<bool>(3) : decoder.source<uint32_t>(3);
   }
   const Operand sourceAddress = source.offset == 0 ? source.base : emitOffset(decoder, source.base, source.offset);
-  decoder.emitAccess(issueCopy, Role::Effect, target, bytes, {}, {sourceAddress, sourceSize}).op.variant = bytes;
+  DraftOp &copy = decoder.emitAccess(issueCopy, Role::Effect, target, bytes, {}, {sourceAddress, sourceSize});
+  copy.op.variant = bytes;
+  copy.dataInputs = UINT64_MAX << 1;
 }
 
 void decodeAsync(Decoder &decoder) {
@@ -161,10 +178,11 @@ bool isPerThreadCopy(const Decoder &decoder) {
 
 void signalPendingCopies(Warp &warp, LaneMask lanes, uint32_t mbarrier) {
   WarpCopies &copies = copiesOf(warp);
-  landCopies(warp, lanes, Timing::Signalled, mbarrier, [&](const PendingCopy &copy, unsigned lane) {
-    if (!hasLane(copies.haveHandedOver, lane)) copies.handedGroups[lane] = copy.groups[lane];
-    copies.haveHandedOver |= 1U << lane;
-    return true;
+  landCopies(warp, Timing::Signalled, mbarrier, [&](const PendingCopy &copy) {
+    const LaneMask due = copy.lanes & lanes;
+    forEachLane(due & ~copies.haveHandedOver, [&](unsigned lane) { copies.handedGroups[lane] = copy.groups[lane]; });
+    copies.haveHandedOver |= due;
+    return due;
   });
   Observer &observer = warp.cluster->observer;
   observer.copiesHandedOver(warp, lanes, mbarrier);
@@ -179,7 +197,7 @@ const std::byte *valueInFlight(const Warp &warp, unsigned lane, uint32_t offset)
   for (const PendingCopy &copy : copiesOf(warp).pending)
     if (const uint32_t inside = address - addressInBlock(copy.addresses[lane]);
         hasLane(copy.lanes, lane) && inside < copy.op->variant)
-      latest = &copy.data[lane][inside];
+      latest = &copy.data[lane * copy.op->variant + inside];
   return latest;
 }
 

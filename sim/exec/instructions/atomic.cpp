@@ -34,6 +34,8 @@ template <class T, Update<T> InShared, Update<T> InGlobal> T updateWord(std::byt
   T &word = *reinterpret_cast<T *>(address);
   if (isShared) return std::exchange(word, InShared(word, b, c));
   const std::atomic_ref<T> atomic(word);
+  if constexpr (std::is_integral_v<T>)
+    if constexpr (InGlobal == add<T>) return atomic.fetch_add(b);
   T old = atomic.load(std::memory_order_relaxed);
   while (!atomic.compare_exchange_weak(old, InGlobal(old, b, c))) continue;
   return old;
@@ -61,8 +63,7 @@ void update(const Op &op, Warp &warp, LaneMask lanes) {
       const bool isShared = request.space == ptx::Space::Shared;
       if (isShared && olds == nullptr) {
         // Counting, mostly. With no result, it is no part of a spin.
-        const Lanes<uint32_t> offsets = request.offsets;
-        forEachLane(request.lanes, [&](unsigned lane) {
+        visitLanes(request.lanes, [base, b, c, offsets = request.offsets.data()](unsigned lane) {
           updateWord<T, InShared, InGlobal>(base + offsets[lane], true, fromStored<T>(b[lane]), fromStored<T>(c[lane]));
         });
         changed = true;

@@ -236,7 +236,7 @@ void decodePrmt(Decoder &decoder) {
 }
 
 void decodeBmsk(Decoder &decoder) {
-  emitTyped(decoder, perLane<bmsk>(), {takeTypeOf(decoder, {"b32"}), word(), word()}, {takeCountMask(decoder)});
+  emitTyped(decoder, lanewise<bmsk>(), {takeTypeOf(decoder, {"b32"}), word(), word()}, {takeCountMask(decoder)});
 }
 
 void decodeSzext(Decoder &decoder) {

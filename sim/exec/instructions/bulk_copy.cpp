@@ -50,7 +50,8 @@ void decodeCopy(Decoder &decoder) {
   const Route route = takeRoute(decoder);
   const Reduction reduction = decoder.take("reduce") ? takeReduction(decoder, &decoder.takeType()) : Reduction{};
   const ptx::Space otherSpace = route == Route::BetweenBlocks ? ptx::Space::Shared : ptx::Space::Global;
-  emitTransfer(decoder, kHandlers[size_t(route)], route, otherSpace, 3, reduction, {decoder.source<uint32_t>(2)});
+  emitTransfer(decoder, kHandlers[size_t(route)], route, otherSpace, 3, reduction, {decoder.source<uint32_t>(2)})
+      .dataInputs = otherSpace == ptx::Space::Global ? 1U << Transfer::OtherAddress : 0;
 }
 
 /// There are no caches to fill.

@@ -52,7 +52,10 @@ void writePieces(const Transfer &transfer, const Pieces &pieces, std::span<const
   const CompletionSignal signal(transfer.op, transfer.warp, transfer.lane, mbarrier);
   MemoryRequest request = requestFor(transfer, reduction.accessKind(), Timing::Signalled, signal.offset());
   locatePieces(request, pieces, [&](size_t index, std::byte *memory) {
-    reduction.apply(memory, &from[index * kPieceBytes], kPieceBytes);
+    if (reduction.operation == Reduction::Operation::Replace)
+      std::memcpy(memory, &from[index * kPieceBytes], kPieceBytes);
+    else
+      reduction.apply(memory, &from[index * kPieceBytes], kPieceBytes);
   });
   signal.complete(from.size());
 }
@@ -163,8 +166,8 @@ Route takeRoute(Decoder &decoder) {
   return from == ptx::Space::Global ? Route::IntoShared : Route::BetweenBlocks;
 }
 
-void emitTransfer(Decoder &decoder, Handler handler, Route route, ptx::Space otherSpace, size_t next,
-                  Reduction reduction, const std::vector<Operand> &ownInputs) {
+DraftOp &emitTransfer(Decoder &decoder, Handler handler, Route route, ptx::Space otherSpace, size_t next,
+                      Reduction reduction, const std::vector<Operand> &ownInputs) {
   const bool intoGlobal = route == Route::IntoGlobal;
   Address shared = decoder.address(decoder.operand(intoGlobal ? 1 : 0), ptx::Space::Shared);
   if (route == Route::BetweenBlocks) {
@@ -182,6 +185,7 @@ void emitTransfer(Decoder &decoder, Handler handler, Route route, ptx::Space oth
   takeCacheHints(decoder);
   DraftOp &draft = decoder.emitAccess(handler, Role::Effect, shared, kPieceBytes, {}, std::move(inputs));
   draft.op.variant = std::bit_cast<uint32_t>(reduction);
+  return draft;
 }
 
 } // namespace tilecheck::exec

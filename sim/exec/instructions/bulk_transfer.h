@@ -27,7 +27,7 @@ template <class Visit> void locatePieces(MemoryRequest &request, std::span<const
     const size_t count = std::min<size_t>(kWarpSize, pieces.size() - first);
     std::copy_n(pieces.begin() + first, count, request.offsets.begin());
     locateSharedAddresses(request, kAllLanes >> (kWarpSize - count));
-    forEachLane(request.lanes, [&](unsigned lane) { visit(first + lane, request.at(lane)); });
+    visitLanes(request.lanes, [&](unsigned lane) { visit(first + lane, request.at(lane)); });
   }
 }
 
@@ -89,8 +89,8 @@ Route takeRoute(Decoder &decoder);
 
 /// Emits a transfer whose first two operands are its target and source; `next` is the operand where its mbarrier
 /// stands, if it has one. `otherSpace` is that of the address which is not Transfer::SharedAddress.
-void emitTransfer(Decoder &decoder, Handler handler, Route route, ptx::Space otherSpace, size_t next,
-                  Reduction reduction, const std::vector<Operand> &ownInputs);
+DraftOp &emitTransfer(Decoder &decoder, Handler handler, Route route, ptx::Space otherSpace, size_t next,
+                      Reduction reduction, const std::vector<Operand> &ownInputs);
 
 /// The handlers of `commit_group` and `wait_group`, whose `immediate` is the count of groups that may stay pending.
 void commitBulkGroup(const Op &op, Warp &warp, LaneMask lanes);

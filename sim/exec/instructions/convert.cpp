@@ -1,6 +1,7 @@
 // `cvt`. The common conversions are vectorised; the others share one exact routine that runs lane by lane.
 #include "instructions/arithmetic.h"
 #include "instructions/move.h"
+#include "vector/halves.h"
 
 namespace tilecheck::exec {
 namespace {
@@ -8,9 +9,8 @@ namespace {
 using Width = Operand::Width;
 
 template <class To, class From> To cast(From value) { return To(value); }
-float fromHalf(uint16_t bits) { return canonical(halfToFloat(bits)); }
-template <auto Narrow> uint32_t packPair(float upper, float lower) {
-  return uint32_t{Narrow(upper)} << 16 | Narrow(lower);
+uint32_t toBfloat16Pair(float upper, float lower) {
+  return uint32_t{floatToBfloat16(upper)} << 16 | floatToBfloat16(lower);
 }
 uint32_t join(uint32_t upper, uint32_t lower, uint32_t width) { return upper << width | lower; }
 
@@ -116,7 +116,7 @@ void convertInteger(Decoder &decoder, const ptx::Type &to, const ptx::Type &from
 }
 
 Handler widenHalfHandler(const ptx::Type &type) {
-  return type == "f16" ? lanewise<fromHalf>() : lanewise<bfloat16ToFloat>();
+  return type == "f16" ? halfToFloatHandler() : lanewise<bfloat16ToFloat>();
 }
 
 /// An operand as an integer of 32 or 64 bits, a float or a double.
@@ -176,7 +176,7 @@ Encoding takeEncoding(Decoder &decoder, const ptx::Type &to) {
 /// Null unless the conversion is a common one.
 template <class From> Handler quickHandler(const ptx::Type &to) {
   if constexpr (std::is_same_v<From, float>) {
-    if (to == "f16") return lanewise<floatToHalf>();
+    if (to == "f16") return floatToHalfHandler(false);
     if (to == "bf16") return lanewise<floatToBfloat16>();
   }
   if (to == "f32") return lanewise<cast<float, From>>();
@@ -225,10 +225,10 @@ void convertToPair(Decoder &decoder, const ptx::Type &to, const ptx::Type &from)
   const Encoding how = takeEncoding(decoder, to);
   const Operand first = decoder.source(decoder.operand(1), from), result = decoder.destination(decoder.operand(0), to);
   const Operand upper = isPair(from) ? emitStep(decoder, perLane<upperHalf>(), Width::Word, {first}) : first;
-  const Operand lower = isPair(from) ? apply<fromHalf>(decoder, first) : decoder.source<float>(2);
+  const Operand lower =
+      isPair(from) ? emitStep(decoder, halfToFloatHandler(), Width::Word, {first}) : decoder.source<float>(2);
   if (how.isPlain() && isHalf(to)) {
-    decoder.emit(to == "f16x2" ? lanewise<packPair<floatToHalf>>() : lanewise<packPair<floatToBfloat16>>(), {result},
-                 {upper, lower});
+    decoder.emit(to == "f16x2" ? floatToHalfHandler(true) : lanewise<toBfloat16Pair>(), {result}, {upper, lower});
     return;
   }
   const auto encoded = [&](Operand value) {

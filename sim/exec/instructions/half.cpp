@@ -2,6 +2,7 @@
 // handler of a pair.
 #include "instructions/arithmetic.h"
 #include "instructions/half_math.h"
+#include "vector/halves.h"
 
 namespace tilecheck::exec {
 namespace {
@@ -72,12 +73,12 @@ public:
   void decode() {
     const std::string_view opcode = decoder.instruction.opcode;
     if (opcode == "add")
-      emitRounded(lanewise<kBinaryOnPairs<halfAdd<Format>>>(), 2);
+      emitRounded(plain<HalfArithmetic::Add, kBinaryOnPairs<halfAdd<Format>>>(), 2);
     else if (opcode == "sub")
-      emitRounded(lanewise<kBinaryOnPairs<sub<Format>>>(), 2);
+      emitRounded(plain<HalfArithmetic::Sub, kBinaryOnPairs<sub<Format>>>(), 2);
     else if (opcode == "mul")
       emitRounded(decoder.has("ftz") ? perLane<kBinaryOnPairs<mulFlushing<Format>>>()
-                                     : lanewise<kBinaryOnPairs<mul<Format>>>(),
+                                     : plain<HalfArithmetic::Mul, kBinaryOnPairs<mul<Format>>>(),
                   2);
     else if (opcode == "fma")
       emitFma();
@@ -94,13 +95,23 @@ public:
   }
 
 private:
+  /// The processor converts halves, but not bfloat16s.
+  template <HalfArithmetic Operation, auto Function> Handler plain() const {
+    if constexpr (std::is_same_v<Format, Half>)
+      return halfHandler(Operation, isPair(type));
+    else
+      return lanewise<Function>();
+  }
+
   void emitFma() {
     decoder.requireOneOf({"rn"});
     const FmaOptions options{decoder.has("ftz"), decoder.take("oob")};
     if (options.flushes || options.zeroesOutOfBounds)
       emitRounded(perLane<fmasWithOptions<Format>>(), 3, optionsOperand(decoder, options));
     else
-      emitRounded(isPair(type) ? lanewise<kTernaryOnPairs<halfFma<Format>>>() : lanewise<halfFma<Format>>(), 3);
+      emitRounded(isPair(type) ? plain<HalfArithmetic::Fma, kTernaryOnPairs<halfFma<Format>>>()
+                               : plain<HalfArithmetic::Fma, halfFma<Format>>(),
+                  3);
   }
 
   void emitRounded(Handler handler, size_t arity, std::optional<Operand> options = {}) {

@@ -67,6 +67,7 @@ void makeOrdered(DraftOp &draft, const Shape &shape, WordOrder order) {
   order.reads = draft.op.role == Role::Load;
   order.writes = !order.reads;
   draft.op.run = accessInOrder;
+  draft.info.repeat.movers = nullptr;
   draft.op.variant = std::bit_cast<uint32_t>(order);
   draft.op.target = shape.elementBytes() << 1 | unsigned(shape.isSigned());
 }
@@ -87,8 +88,9 @@ void decodeLoad(Decoder &decoder) {
           .op.immediate = *address.argument + at * shape.elementBytes();
     return;
   }
-  DraftOp &load = decoder.emitAccess(loadHandler(shape.elementBytes(), shape.isSigned(), shape.count, address.space),
-                                     Role::Load, address, shape.bytes(), results, {});
+  const auto [handler, movers] = loadHandlers(shape.elementBytes(), shape.isSigned(), shape.count, address.space);
+  DraftOp &load = decoder.emitAccess(handler, Role::Load, address, shape.bytes(), results, {});
+  load.info.repeat.movers = movers;
   load.op.scope = scope;
   load.op.isVolatile = isVolatile;
   load.polls = isVolatile || order;
@@ -105,8 +107,9 @@ void decodeStore(Decoder &decoder) {
   const Address address = decoder.address(decoder.operand(0), space);
   const std::vector<Operand> values = decoder.sources(decoder.operand(1), *shape.type, shape.count);
   takeCacheHints(decoder);
-  DraftOp &store = decoder.emitAccess(storeHandler(shape.elementBytes(), shape.count, address.space), Role::Store,
-                                      address, shape.bytes(), {}, values);
+  const auto [handler, movers] = storeHandlers(shape.elementBytes(), shape.count, address.space);
+  DraftOp &store = decoder.emitAccess(handler, Role::Store, address, shape.bytes(), {}, values);
+  store.info.repeat.movers = movers;
   store.op.scope = scope;
   store.op.isVolatile = isVolatile;
   store.plainBytes = isVolatile || order ? 0 : shape.bytes();

@@ -27,6 +27,14 @@ public:
     return at(along / span * leading + along % span + k / 8 * stride + k % 8 * span);
   }
 
+  /// The eight pieces of a core matrix, by one of the two above. They lie one line apart before the swizzle.
+  void findCore(bool isTransposed, unsigned rowBlock, unsigned half, uint32_t *pieces) const {
+    const uint32_t first = isTransposed ? pieceOfRows(rowBlock, 8 * half) : pieceOfRow(8 * rowBlock, half);
+    // The swizzle undoes itself.
+    const uint32_t plain = swizzled(first, span, firstLine), line = span, skipped = firstLine;
+    for (uint32_t at = 0; at < 8; ++at) pieces[at] = swizzled(plain + at * line, line, skipped);
+  }
+
 private:
   static uint32_t field(uint64_t bits, unsigned shift) { return (bits >> shift & 0x3fff) * kPieceBytes; }
   uint32_t at(uint32_t offset) const { return swizzled(start + offset, span, firstLine); }

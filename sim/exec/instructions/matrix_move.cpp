@@ -8,48 +8,39 @@ namespace {
 
 constexpr unsigned kSide = 8, kRowBytes = kSide * sizeof(uint16_t);
 
-using Rows = Lanes<std::array<uint16_t, kSide>>;
+/// The rows that lanes name, one after another: four lanes of a register share a row.
+using Matrices = std::array<Lanes<uint32_t>, kWarpSize / kSide>;
 
-/// The element that a half of a lane's register holds: four lanes share a row, or a column if transposed.
-uint16_t &elementOf(Rows &rows, bool isTransposed, unsigned matrix, unsigned lane, unsigned half) {
-  const unsigned major = lane / 4, minor = lane % 4 * 2 + half;
-  return isTransposed ? rows[matrix * kSide + minor][major] : rows[matrix * kSide + major][minor];
+void copyMatrix(const Op &op, const uint32_t *from, uint32_t *to) {
+  if (op.variant != 0)
+    transposeHalves(from, to);
+  else
+    std::memcpy(to, from, kSlotBytes);
 }
 
+/// Calls `move()` for each piece of memory that the request is located in.
 template <class Move> void moveRows(MemoryRequest &request, unsigned matrices, LaneMask lanes, Move move) {
   requireWholeWarp(*request.op, *request.warp, lanes);
   request.banks = BankOperation::Matrix;
   request.isCollective = true;
-  for (lanes &= kAllLanes >> (kWarpSize - kSide * matrices); lanes != 0;) {
-    lanes = locate(request, lanes);
-    forEachLane(request.lanes, move);
-  }
+  for (lanes &= kAllLanes >> (kWarpSize - kSide * matrices); lanes != 0; move()) lanes = locate(request, lanes);
 }
 
 void loadMatrices(const Op &op, Warp &warp, LaneMask lanes) {
-  Rows rows{};
+  Matrices rows{};
   MemoryRequest request(op, warp, AccessKind::Read, kRowBytes);
   moveRows(request, op.outputCount, lanes,
-           [&](unsigned lane) { std::memcpy(rows[lane].data(), request.at(lane), kRowBytes); });
-  for (unsigned matrix = 0; matrix < op.outputCount; ++matrix)
-    forEachLane(lanes, [&](unsigned lane) {
-      const auto half = [&](unsigned which) { return uint32_t{elementOf(rows, op.variant != 0, matrix, lane, which)}; };
-      warp.write(op.output(matrix), lane, half(0) | half(1) << 16);
-    });
+           [&] { request.places().read<kRowBytes>(reinterpret_cast<std::byte *>(rows.data())); });
+  for (unsigned at = 0; at < op.outputCount; ++at) copyMatrix(op, rows[at].data(), warp.lanes<uint32_t>(op.output(at)));
 }
 
 void storeMatrices(const Op &op, Warp &warp, LaneMask lanes) {
   const unsigned matrices = op.inputCount - 2;
-  Rows rows{};
-  for (unsigned matrix = 0; matrix < matrices; ++matrix)
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      for (unsigned half = 0; half < 2; ++half)
-        elementOf(rows, op.variant != 0, matrix, lane, half) =
-            warp.read<uint32_t>(op.input(1 + matrix), lane) >> 16 * half;
+  Matrices rows{};
+  for (unsigned at = 0; at < matrices; ++at) copyMatrix(op, warp.lanes<uint32_t>(op.input(1 + at)), rows[at].data());
   MemoryRequest request(op, warp, AccessKind::Write, kRowBytes);
   request.values = reinterpret_cast<const std::byte *>(rows.data());
-  moveRows(request, matrices, lanes,
-           [&](unsigned lane) { std::memcpy(request.at(lane), rows[lane].data(), kRowBytes); });
+  moveRows(request, matrices, lanes, [&] { request.write(request.values); });
   warp.cluster->progressed = true;
 }
 
@@ -69,6 +60,7 @@ void decodeMatrixMove(Decoder &decoder) {
   DraftOp &draft = decoder.emitAccess(isLoad ? loadMatrices : storeMatrices, Role::Combine, address, kRowBytes,
                                       std::move(outputs), std::move(inputs));
   draft.op.flow = Flow::Converge;
+  draft.dataInputs = UINT64_MAX << 1;
   draft.op.variant = uint32_t(decoder.take("trans"));
 }
 

@@ -193,6 +193,7 @@ DraftOp &emitOnBarrier(Decoder &decoder, Handler handler, size_t operand, std::v
   DraftOp &draft =
       decoder.emitAccess(handler, Role::Effect, address, sizeof(State), std::move(outputs), std::move(values));
   draft.op.scope = scope;
+  draft.isPredictable = true;
   return draft;
 }
 

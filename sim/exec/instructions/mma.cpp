@@ -43,13 +43,8 @@ void multiplyNarrow(const Op &op, Warp &warp, LaneMask lanes) {
   for (unsigned at = 0; at < form.aRegisters(); ++at)
     std::memcpy(factors.a[at].data(), warp.lanes<uint32_t>(*input++), kSlotBytes);
   for (unsigned block = 0; block < form.columnBlocks; ++block)
-    for (unsigned depth = 0; depth < form.depthBlocks; ++depth) {
-      const uint32_t *words = warp.lanes<uint32_t>(*input++);
-      for (unsigned word = 0; word < 4; ++word) {
-        uint32_t *to = &factors.b[form.placeInB(depth * 4 + word, block * 8)];
-        for (unsigned column = 0; column < 8; ++column) to[form.placeInB(0, column)] = words[column * 4 + word];
-      }
-    }
+    for (unsigned depth = 0; depth < form.depthBlocks; ++depth)
+      factors.setBlockOfB(form, block, depth, warp.lanes<uint32_t>(*input++));
   multiply(form, factors, warp, {input, form.sumRegisters(form.c)}, op.outputs());
 }
 
@@ -129,6 +124,7 @@ void decodeQuadPairs(Decoder &decoder, MatrixElement d, MatrixElement c) {
   std::vector<Operand> sums = decoder.destinations(decoder.operand(0), registerType(d), d == F32 ? 8 : 4);
   DraftOp &draft = decoder.emit(multiplyInQuadPairs, std::move(sums), std::move(inputs), Role::Combine);
   draft.op.variant = std::bit_cast<uint32_t>(form);
+  draft.dataInputs = UINT64_MAX;
   gatherWarp(decoder, draft);
 }
 
@@ -160,13 +156,15 @@ void decodeMma(Decoder &decoder) {
 
 void moveMatrix(const Op &op, Warp &warp, LaneMask lanes) {
   requireWholeWarp(op, warp, lanes);
-  std::ranges::copy(transposed(warp.lanes<uint32_t>(op.input())), warp.lanes<uint32_t>(op.output()));
+  transposeHalves(warp.lanes<uint32_t>(op.input()), warp.lanes<uint32_t>(op.output()));
 }
 
 void decodeMovmatrix(Decoder &decoder) {
   for (const std::string_view modifier : {"sync", "aligned", "m8n8", "trans", "b16"}) decoder.requireOneOf({modifier});
   const Operand matrix = decoder.source<uint32_t>(1);
-  gatherWarp(decoder, decoder.emit(moveMatrix, {decoder.destination<uint32_t>(0)}, {matrix}, Role::Combine));
+  DraftOp &draft = decoder.emit(moveMatrix, {decoder.destination<uint32_t>(0)}, {matrix}, Role::Combine);
+  draft.dataInputs = UINT64_MAX;
+  gatherWarp(decoder, draft);
 }
 
 } // namespace
@@ -230,6 +228,7 @@ void emitProduct(Decoder &decoder, const ProductForm &form, unsigned writtenRegi
   DraftOp &draft =
       decoder.emit(form.d == F64 ? multiplyDoubles : multiplyNarrow, std::move(sums), std::move(inputs), Role::Combine);
   draft.op.immediate = std::bit_cast<int64_t>(form);
+  draft.dataInputs = UINT64_MAX;
   gatherWarp(decoder, draft);
 }
 
@@ -244,16 +243,6 @@ void requireWholeWarp(const Op &op, const Warp &warp, LaneMask lanes) {
   warp.cluster->stop(Stop::Cause::Trap, op, warp, firstLane(lanes),
                      fmt::format("runs '{}' with {} alone, where it needs the whole warp",
                                  kernel.info[kernel.indexOf(op)].mnemonic, describeLanes(lanes)));
-}
-
-Lanes<uint32_t> transposed(const uint32_t *matrix) {
-  const auto element = [&](unsigned row, unsigned column) {
-    return matrix[row * 4 + column / 2] >> column % 2 * 16 & 0xffff;
-  };
-  Lanes<uint32_t> result;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane)
-    result[lane] = element(lane % 4 * 2, lane / 4) | element(lane % 4 * 2 + 1, lane / 4) << 16;
-  return result;
 }
 
 InstructionFamily mmaInstructions() {

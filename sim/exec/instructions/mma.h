@@ -41,7 +41,4 @@ void gatherWarp(Decoder &decoder, DraftOp &draft);
 /// Stops the launch unless `lanes` are all that the warp has.
 void requireWholeWarp(const Op &op, const Warp &warp, LaneMask lanes);
 
-/// An 8x8 matrix of 16-bit elements, whose row g is in lanes 4g to 4g + 3.
-Lanes<uint32_t> transposed(const uint32_t *matrix);
-
 } // namespace tilecheck::exec

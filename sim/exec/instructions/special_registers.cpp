@@ -39,6 +39,7 @@ uint64_t allocatedSharedBytes(const Op &op, const Warp &warp) {
 Operand emitRead(Decoder &decoder, Handler handler, int64_t immediate = 0, Width width = Width::Word) {
   DraftOp &read = decoder.emit(handler, {decoder.temporary(width)}, {});
   read.op.immediate = immediate;
+  read.isPredictable = handler != readUniform<ticks> && handler != readUniform<smIndex>;
   return read.outputs[0];
 }
 

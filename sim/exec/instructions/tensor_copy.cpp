@@ -34,10 +34,18 @@ public:
 
   size_t bytes() const { return rows * rowBytes; }
 
-  /// The shared address of the piece at that byte of the buffer.
-  uint32_t pieceAt(size_t byte) const {
-    const size_t pitch = map.swizzle == TensorMap::Swizzle::None ? rowBytes : map.swizzleBytes();
-    return swizzled(transfer.sharedAddress() + byte / rowBytes * pitch + byte % rowBytes, map.swizzleBytes());
+  /// Adds the shared addresses of the pieces of `bytes` bytes of one row, from that byte of the buffer on.
+  void addPieces(Pieces &pieces, size_t byte, size_t bytes) const {
+    const uint32_t span = map.swizzleBytes(), pitch = map.swizzle == TensorMap::Swizzle::None ? rowBytes : span;
+    const uint32_t first = transfer.sharedAddress() + byte / rowBytes * pitch + byte % rowBytes;
+    for (uint32_t at = 0; at < bytes; at += kPieceBytes) pieces.push_back(swizzled(first + at, span));
+  }
+
+  Pieces allPieces() const {
+    Pieces pieces;
+    pieces.reserve(bytes() / kPieceBytes);
+    for (size_t row = 0; row < rows; ++row) addPieces(pieces, row * rowBytes, rowBytes);
+    return pieces;
   }
 
   /// Calls `visit(global address, byte of the buffer, bytes)` for the part of each row that lies inside the tensor.
@@ -58,6 +66,8 @@ private:
     const uint64_t address = transfer.input(Transfer::OtherAddress);
     if (address - kSharedWindow < kWindowBytes || address - kLocalWindow < kWindowBytes)
       transfer.refuse("uses a tensor map that is not in global or constant memory, nor a __grid_constant__ argument");
+    // Only a map among the arguments is sure to be the same for every cluster.
+    if (address - kArgumentWindow >= kWindowBytes) transfer.warp.cluster->stopRecording();
     transfer.readGlobal(address, std::as_writable_bytes(std::span(&map, 1)));
     const unsigned coordinates = transfer.op.inputCount - Transfer::FirstOwnInput;
     transfer.warp.cluster->memory.completeTensorMap(address, coordinates, map);
@@ -104,9 +114,7 @@ void loadBox(const Transfer &transfer) {
   if (transfer.input(Transfer::BlockMask) == 0)
     CompletionSignal(transfer.op, transfer.warp, transfer.lane, transfer.input(Transfer::Mbarrier))
         .requireBeside(transfer.sharedAddress(), transfer.input(Transfer::PairBit));
-  Pieces pieces;
-  for (size_t at = 0; at < data.size(); at += kPieceBytes) pieces.push_back(box.pieceAt(at));
-  transfer.writeShared(pieces, data);
+  transfer.writeShared(box.allPieces(), data);
 }
 
 void storeBox(const Transfer &transfer) {
@@ -117,9 +125,9 @@ void storeBox(const Transfer &transfer) {
   reduction.element = box.map.element;
   if (!reduction.isLegal()) transfer.refuse("asks for a reduction that the tensor map's element type does not have");
   Pieces pieces;
-  box.forEachRowInside([&](uint64_t, size_t first, size_t bytes) {
-    for (size_t at = 0; at < bytes; at += kPieceBytes) pieces.push_back(box.pieceAt(first + at));
-  });
+  box.forEachRowInside([&](uint64_t, size_t first, size_t bytes) { box.addPieces(pieces, first, bytes); });
+  // A cluster that repeats this one may read less, but not more.
+  if (pieces.size() * kPieceBytes != box.bytes()) transfer.warp.cluster->stopRecording();
   const std::vector<std::byte> data = transfer.readSharedForGroup(std::move(pieces));
   size_t next = 0;
   box.forEachRowInside([&](uint64_t address, size_t, size_t bytes) {
@@ -143,7 +151,8 @@ void decodeCopy(Decoder &decoder) {
   const ptx::Operand &tensor = decoder.operand(isStore ? 0 : 1);
   if (tensor.elements.size() != 2) decoder.fail("expected [map, {coordinates}]");
   emitTransfer(decoder, isStore ? transferEach<storeBox> : transferEach<loadBox>, route, ptx::Space::Generic, 2,
-               reduction, decoder.sources(tensor.elements[1], typeOf<int32_t>(), rank));
+               reduction, decoder.sources(tensor.elements[1], typeOf<int32_t>(), rank))
+      .dataInputs = UINT64_MAX << Transfer::FirstOwnInput;
 }
 
 /// PTX numbers the element types in another order than the driver does.

@@ -1,7 +1,9 @@
 // Instructions by which the lanes of a warp exchange values. By the manual, none of them orders memory.
 #include "decode/decoder.h"
 #include "instructions/table.h"
+#include "places.h"
 #include "tilecheck/exec/cluster.h"
+#include "vector/shuffles.h"
 
 #include <algorithm>
 
@@ -15,11 +17,15 @@ LaneMask membersOf(const Op &op, const Warp &warp, unsigned lane) {
   return (warp.read<LaneMask>(op.inputs().back(), lane) | 1U << lane) & warp.participants;
 }
 
-void emitConverging(Decoder &decoder, Handler handler, std::vector<Operand> outputs, std::vector<Operand> inputs,
-                    Role role = Role::Combine) {
+DraftOp &emitConverging(Decoder &decoder, Handler handler, std::vector<Operand> outputs, std::vector<Operand> inputs,
+                        Role role = Role::Combine) {
   decoder.requireOneOf({"sync"});
   inputs.push_back(decoder.source<uint32_t>(inputs.size() + 1));
-  decoder.emit(handler, std::move(outputs), std::move(inputs), role).op.flow = Flow::Converge;
+  DraftOp &draft = decoder.emit(handler, std::move(outputs), std::move(inputs), role);
+  draft.op.flow = Flow::Converge;
+  draft.dataInputs = 1;
+  draft.isPredictable = true;
+  return draft;
 }
 
 /// `d|p`, where the predicate may be left out.
@@ -31,33 +37,8 @@ std::vector<Operand> resultAndPredicate(Decoder &decoder) {
   return outputs;
 }
 
-enum ShuffleMode : uint8_t { Up, Down, Butterfly, Index };
-
-template <ShuffleMode Mode> void shuffle(const Op &op, Warp &warp, LaneMask lanes) {
-  const uint32_t *values = offered<uint32_t>(warp), *amounts = warp.lanes<uint32_t>(op.input(1)),
-                 *limits = warp.lanes<uint32_t>(op.input(2));
-  Lanes<uint32_t> results;
-  LaneMask inRange = 0;
-  for (int lane = 0; lane < int(kWarpSize); ++lane) {
-    const int amount = amounts[lane] & 31, segment = limits[lane] >> 8 & 31;
-    const int bound = (lane & segment) | (limits[lane] & 31 & ~segment);
-    const int source = Mode == Up          ? lane - amount
-                       : Mode == Down      ? lane + amount
-                       : Mode == Butterfly ? lane ^ amount
-                                           : (lane & segment) | (amount & ~segment);
-    const bool isValid = Mode == Up ? source >= bound : source <= bound;
-    inRange |= uint32_t(isValid) << lane;
-    warp.shuffleSources[lane] = isValid ? source : lane;
-    // What a lane that takes no part gives is undefined; zero keeps runs alike.
-    results[lane] = hasLane(warp.participants, warp.shuffleSources[lane]) ? values[warp.shuffleSources[lane]] : 0;
-  }
-  forEachLane(lanes, [&](unsigned lane) { warp.write(op.output(), lane, results[lane]); });
-  if (op.outputCount == 2) warp.writePredicate(op.output(1), lanes, inRange);
-}
-
 void decodeShuffle(Decoder &decoder) {
-  constexpr Handler kHandlers[] = {shuffle<Up>, shuffle<Down>, shuffle<Butterfly>, shuffle<Index>};
-  const Handler handler = kHandlers[decoder.requireOneOf({"up", "down", "bfly", "idx"})];
+  const Handler handler = shuffleHandler(ShuffleMode(decoder.requireOneOf({"up", "down", "bfly", "idx"})));
   decoder.requireOneOf({"b32"});
   emitConverging(decoder, handler, resultAndPredicate(decoder),
                  {decoder.source<uint32_t>(1), decoder.source<uint32_t>(2), decoder.source<uint32_t>(3)},
@@ -68,14 +49,17 @@ enum VoteMode : uint8_t { All, Any, Uniform, Ballot };
 
 template <VoteMode Mode> void vote(const Op &op, Warp &warp, LaneMask lanes) {
   const LaneMask votes = *offered<LaneMask>(warp);
-  forEachLane(lanes, [&](unsigned lane) {
-    const LaneMask members = membersOf(op, warp, lane), yes = votes & members;
+  const auto answer = [&](LaneMask asking, LaneMask members) {
+    const LaneMask yes = votes & members;
     const bool result = Mode == Any ? yes != 0 : yes == members || (Mode == Uniform && yes == 0);
     if (Mode == Ballot)
-      warp.write(op.output(), lane, yes);
+      visitLanes(asking, [&, ballots = warp.lanes<LaneMask>(op.output())](unsigned lane) { ballots[lane] = yes; });
     else
-      warp.writePredicate(op.output(), 1U << lane, result ? kAllLanes : 0);
-  });
+      warp.writePredicate(op.output(), asking, result ? kAllLanes : 0);
+  };
+  if (const Operand &mask = op.inputs().back(); !mask.isRegister() && warp.read<LaneMask>(mask, 0) == kAllLanes)
+    return answer(lanes, warp.participants);
+  forEachLane(lanes, [&](unsigned lane) { answer(1U << lane, membersOf(op, warp, lane)); });
 }
 
 void decodeVote(Decoder &decoder) {
@@ -106,7 +90,8 @@ void decodeMatch(Decoder &decoder) {
   const bool needsAll = decoder.requireOneOf({"any", "all"}) == 1;
   decoder.withType<uint32_t, uint64_t>(decoder.takeType(), [&]<class T>() {
     emitConverging(decoder, needsAll ? match<T, true> : match<T, false>, resultAndPredicate(decoder),
-                   {decoder.source<T>(1)});
+                   {decoder.source<T>(1)})
+        .dataInputs = sizeof(T) == sizeof(uint64_t) ? 0 : 1;
   });
 }
 
@@ -145,7 +130,7 @@ void readActiveMask(const Op &op, Warp &warp, LaneMask lanes) {
 
 void decodeActiveMask(Decoder &decoder) {
   decoder.requireOneOf({"b32"});
-  decoder.emit(readActiveMask, {decoder.destination<uint32_t>(0)}, {});
+  decoder.emit(readActiveMask, {decoder.destination<uint32_t>(0)}, {}).isPredictable = true;
 }
 
 } // namespace

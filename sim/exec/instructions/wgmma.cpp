@@ -50,21 +50,28 @@ uint32_t addressOfPiece(const Descriptor &matrix, bool isTransposed, unsigned fi
                       : matrix.pieceOfRow(firstRow + rowOf(piece), halfOf(piece));
 }
 
-/// Reads `rows` rows from `firstRow`, and puts each word where `place(row, word)` says.
-template <class Place>
+/// Reads `rows` rows from `firstRow`, and calls `take(row block, depth block, words)` for each core matrix, with the
+/// words that a register would hold.
+template <class Take>
 void readMatrix(MemoryRequest &request, const Operand &descriptor, bool isTransposed, unsigned firstRow, unsigned rows,
-                Place place) {
+                Take take) {
+  constexpr unsigned kCorePieces = 8;
   const Descriptor matrix(request.warp->read<uint64_t>(descriptor, *request.issuer));
-  std::array<uint32_t, size_t{2} * kMaxProductColumns> pieces;
-  for (unsigned at = 0; at < 2 * rows; ++at) pieces[at] = addressOfPiece(matrix, isTransposed, firstRow, at);
-  locatePieces(request, std::span(pieces).first(2 * rows), [&](unsigned at, const std::byte *memory) {
-    if (isTransposed)
-      for (unsigned row = 0; row < 8; ++row)
-        std::memcpy(reinterpret_cast<uint16_t *>(place(at / 16 * 8 + row, at % 16 / 2)) + at % 2, memory + 2 * row, 2);
-    else
-      for (unsigned word = 0; word < 4; ++word)
-        std::memcpy(place(rowOf(at), halfOf(at) * 4 + word), memory + 4 * word, 4);
-  });
+  for (unsigned first = 0; first < 2 * rows; first += kWarpSize) {
+    const unsigned count = std::min(kWarpSize, 2 * rows - first);
+    const LaneMask lanes = kAllLanes >> (kWarpSize - count);
+    for (unsigned at = 0; at < count; at += kCorePieces)
+      matrix.findCore(isTransposed, firstRow / 8 + (first + at) / 16, halfOf(at), &request.offsets[at]);
+    locateSharedAddresses(request, lanes);
+    std::array<Lanes<uint32_t>, kWarpSize / kCorePieces> cores;
+    if (request.lanes != lanes) cores = {};
+    request.places().read<kPieceBytes>(reinterpret_cast<std::byte *>(cores.data()));
+    for (unsigned at = 0; at < count; at += kCorePieces) {
+      uint32_t *words = cores[at / kCorePieces].data();
+      if (isTransposed) transposeHalves(words, words);
+      take((first + at) / 16, halfOf(at), words);
+    }
+  }
 }
 
 void issueProduct(const Op &op, Warp &warp, LaneMask lanes) {
@@ -79,17 +86,20 @@ void issueProduct(const Op &op, Warp &warp, LaneMask lanes) {
   request.issuer = firstLane(lanes);
 
   request.banks = BankOperation::Matrix;
-  ProductFactors factors{};
+  ProductFactors factors;
   if (sources.hasDescriptorOfA)
     readMatrix(request, op.input(3), sources.transposesA, warp.indexInBlock % kGroupWarps * kWarpRows, kWarpRows,
-               [&](unsigned row, unsigned word) { return &factors.a[word / 4 * 2 + row / 8][row % 8 * 4 + word % 4]; });
+               [&](unsigned row, unsigned depth, const uint32_t *words) {
+                 std::memcpy(factors.a[depth * 2 + row].data(), words, kSlotBytes);
+               });
   else
     for (unsigned at = 0; at < form.aRegisters(); ++at)
       std::memcpy(factors.a[at].data(), warp.lanes<uint32_t>(op.input(3 + at)), kSlotBytes);
   // The hardware reads B once for the four warps.
   if (warp.indexInBlock % kGroupWarps != 0) request.banks.reset();
-  readMatrix(request, op.input(2), sources.transposesB, 0, form.columnBlocks * 8,
-             [&](unsigned column, unsigned word) { return &factors.b[form.placeInB(word, column)]; });
+  readMatrix(
+      request, op.input(2), sources.transposesB, 0, form.columnBlocks * 8,
+      [&](unsigned column, unsigned depth, const uint32_t *words) { factors.setBlockOfB(form, column, depth, words); });
   const bool keepsSums = warp.read<bool>(op.input(1), firstLane(lanes));
   multiply(form, factors, warp, keepsSums ? op.outputs() : std::span<const Operand>(), op.outputs());
 }
@@ -171,6 +181,7 @@ void decodeProduct(Decoder &decoder) {
   DraftOp &draft = decoder.emitAccess(issueProduct, Role::Combine, anywhere, kPieceBytes, sums, std::move(inputs));
   draft.op.immediate = std::bit_cast<int64_t>(form);
   draft.op.variant = std::bit_cast<uint32_t>(sources);
+  draft.dataInputs = UINT64_MAX << (sources.hasDescriptorOfA ? 4 : 3);
   gatherWarp(decoder, draft);
 }
 

@@ -37,9 +37,10 @@ struct FragmentForm {
 
   int64_t strideBytes(int32_t stride) const { return int64_t{stride} * elementBits / 8; }
 
-  int64_t laneOffset(unsigned lane, int64_t stride) const {
-    if (goesByElement()) return lane % 4 * accessesPerShare() * stride + lane / 4 * accessBytes();
-    return lane / 4 * stride + lane % 4 * shareBytes;
+  /// From one quad to the next, and from one of its lanes to the next.
+  std::pair<int64_t, int64_t> laneSteps(int64_t stride) const {
+    if (goesByElement()) return {accessBytes(), accessesPerShare() * stride};
+    return {stride, int64_t{shareBytes}};
   }
 
   int64_t accessOffset(unsigned block, unsigned access, int64_t stride) const {
@@ -55,37 +56,38 @@ FragmentForm formOf(const Op &op) { return std::bit_cast<FragmentForm>(op.varian
 /// The inputs are the matrix's address and stride.
 template <class Word> void findLaneAddresses(const Op &op, Warp &warp, LaneMask lanes) {
   const FragmentForm form = formOf(op);
-  forEachLane(lanes, [&](unsigned lane) {
-    const int64_t offset = form.laneOffset(lane, form.strideBytes(warp.read<int32_t>(op.input(1), lane)));
-    warp.write(op.output(), lane, Word(warp.read<Word>(op.input(), lane) + offset));
-  });
+  const auto [ofQuad, ofLane] = form.laneSteps(form.strideBytes(warp.read<int32_t>(op.input(1), firstLane(lanes))));
+  Lanes<Word> addresses;
+  std::memcpy(addresses.data(), warp.lanes<Word>(op.input()), sizeof addresses);
+#pragma GCC unroll 8
+  for (unsigned quad = 0; quad < kWarpSize / 4; ++quad)
+    for (unsigned member = 0; member < 4; ++member) addresses[4 * quad + member] += quad * ofQuad + member * ofLane;
+  Word *const result = warp.lanes<Word>(op.output());
+  visitLanes(lanes, [&](unsigned lane) { result[lane] = addresses[lane]; });
 }
 
 /// What one access moves: its bytes for each lane, one lane after another.
 using Packed = std::array<uint32_t, kWarpSize * 4>;
 
-void copyBytes(void *to, const void *from, unsigned bytes) {
-  if (bytes == 4)
-    std::memcpy(to, from, 4);
-  else if (bytes == 8)
-    std::memcpy(to, from, 8);
-  else
-    std::memcpy(to, from, bytes);
-}
-
-/// Calls `move(in a register, in packed, bytes)` for the access that starts at byte `first` of each lane's fragment.
-template <class Move>
-void pairWithRegisters(const Warp &warp, FragmentForm form, const Operand *registers, unsigned first, Packed &packed,
-                       Move move) {
+/// Copies between `packed` and the registers, for the access that starts at byte `first` of each lane's fragment.
+template <bool IsLoad>
+void pairWithRegisters(const Warp &warp, FragmentForm form, const Operand *registers, unsigned first, Packed &packed) {
   const unsigned bytes = form.accessBytes(), width = form.registerBytes(), step = std::min(bytes, width);
+  const auto copy = [](std::byte *held, std::byte *part, size_t size) {
+    std::memcpy(IsLoad ? held : part, IsLoad ? part : held, size);
+  };
   for (unsigned at = 0; at < bytes; at += step) {
     std::byte *held = warp.lanes<std::byte>(registers[(first + at) / width]) + (first + at) % width;
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      move(held + lane * width, reinterpret_cast<std::byte *>(packed.data()) + lane * bytes + at, step);
+    std::byte *part = reinterpret_cast<std::byte *>(packed.data()) + at;
+    // Sizes that the compiler knows, for halves and for floats.
+    if (bytes == 4)
+      copy(held, part, kSlotBytes);
+    else if (step == 4)
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) copy(held + lane * 4, part + lane * bytes, 4);
+    else
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) copy(held + lane * width, part + lane * bytes, step);
   }
 }
-
-void swapLanes(Packed &packed) { std::ranges::copy(transposed(packed.data()), packed.begin()); }
 
 /// The inputs are each lane's first address, the stride, and what a store stores.
 template <bool IsLoad> void moveFragment(const Op &op, Warp &warp, LaneMask lanes) {
@@ -97,27 +99,26 @@ template <bool IsLoad> void moveFragment(const Op &op, Warp &warp, LaneMask lane
   request.banks = IsLoad ? BankOperation::Load : BankOperation::Store;
   request.isCollective = true;
   for (unsigned access = 0; access < form.blocks() * perShare; ++access) {
-    Packed packed{};
+    Packed packed;
     auto *const values = reinterpret_cast<std::byte *>(packed.data());
     if constexpr (!IsLoad) {
-      pairWithRegisters(warp, form, &op.input(2), access * bytes, packed,
-                        [](auto *held, auto *part, unsigned size) { copyBytes(part, held, size); });
-      if (form.swapsLanes()) swapLanes(packed);
+      pairWithRegisters<false>(warp, form, &op.input(2), access * bytes, packed);
+      if (form.swapsLanes()) transposeHalves(packed.data(), packed.data());
       request.values = values;
     }
     const int64_t offset = op.immediate + form.accessOffset(access / perShare, access % perShare, stride);
     for (LaneMask pending = lanes; pending != 0;) {
+      const bool isFirst = pending == lanes;
       pending = locate(request, pending, op.space, op.input(), offset);
-      forEachLane(request.lanes, [&](unsigned lane) {
-        if constexpr (IsLoad)
-          copyBytes(values + lane * bytes, request.at(lane), bytes);
-        else
-          copyBytes(request.at(lane), values + lane * bytes, bytes);
-      });
+      if (IsLoad && isFirst && request.lanes != kAllLanes) packed = {};
+      if constexpr (IsLoad)
+        request.read(values);
+      else
+        request.write(values);
     }
     if constexpr (IsLoad) {
-      if (form.swapsLanes()) swapLanes(packed);
-      pairWithRegisters(warp, form, &op.output(), access * bytes, packed, copyBytes);
+      if (form.swapsLanes()) transposeHalves(packed.data(), packed.data());
+      pairWithRegisters<true>(warp, form, &op.output(), access * bytes, packed);
     }
   }
   warp.cluster->progressed |= !IsLoad;
@@ -168,6 +169,7 @@ void decodeMove(Decoder &decoder, bool isLoad) {
   DraftOp &move = decoder.emitAccess(isLoad ? moveFragment<true> : moveFragment<false>, Role::Combine, address,
                                      form.accessBytes(), outputs, inputs);
   move.op.variant = std::bit_cast<uint32_t>(form);
+  move.dataInputs = UINT64_MAX << 2;
   gatherWarp(decoder, move);
   for (unsigned at = count; at < written; ++at) decoder.emitCopy(held[at], held[at % count]);
 }

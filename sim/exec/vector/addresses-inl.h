@@ -88,6 +88,19 @@ HWY_INLINE LaneMask lanesUpTo(const Warp &warp, const Operand &address, uint64_t
   return ~beyond;
 }
 
+/// Whether each lane of the warp points `Bytes` past the one before.
+template <uint32_t Bytes> HWY_INLINE bool isWholeRun(const uint64_t *addresses) {
+  const Tag<uint64_t> tag;
+  auto differences = hn::Zero(tag);
+  HWY_UNROLL(16)
+  for (unsigned at = 0; at < kWarpSize; at += kStep<uint64_t>) {
+    const auto start =
+        hn::Sub(hn::Load(tag, addresses + at), hn::ShiftLeft<std::countr_zero(Bytes)>(hn::Iota(tag, at)));
+    differences = hn::Or(differences, hn::Xor(start, hn::Set(tag, addresses[0])));
+  }
+  return hn::AllTrue(tag, hn::Eq(differences, hn::Zero(tag)));
+}
+
 /// The part of a region that signed 32-bit offsets reach, as vector gathers need.
 struct Window {
   std::byte *base;
@@ -125,16 +138,24 @@ template <ptx::Space Space, uint32_t Bytes> HWY_INLINE bool locateUsual(MemoryRe
     request.base = cluster.shared();
     cluster.observer.sharedAccess(request);
     // An observer may start tracing at this very access.
-    if (cluster.isTraced()) [[unlikely]]
+    if (cluster.isWatched()) [[unlikely]]
       traceAddresses(request, 0);
   } else {
     const uint64_t first = warp.lanes<uint64_t>(op.input())[firstLane(lanes)] + op.immediate;
     const Region *region = cluster.findRegion(op, first);
     if (region == nullptr || !region->holds(first, Bytes)) return false;
     const auto [base, origin, limit] = windowAround(*region, first, Bytes);
-    if ((lanes & ~lanesUpTo(warp, op.input(), op.immediate - origin, limit)) != 0 ||
-        (classify(request, op.input(), op.immediate - origin, lanes, Bytes) | origin) % Bytes != 0)
+    if (lanes == kAllLanes && isWholeRun<Bytes>(warp.lanes<uint64_t>(op.input()))) {
+      request.lanes = lanes;
+      request.pattern = WarpAccess::Pattern::Contiguous;
+      request.lowest = first - origin;
+      request.highest = request.lowest + (kWarpSize - 1) * Bytes;
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) request.offsets[lane] = request.lowest + lane * Bytes;
+      if (request.highest > limit || (first | origin) % Bytes != 0) return false;
+    } else if ((lanes & ~lanesUpTo(warp, op.input(), op.immediate - origin, limit)) != 0 ||
+               (classify(request, op.input(), op.immediate - origin, lanes, Bytes) | origin) % Bytes != 0) {
       return false;
+    }
     request.base = base;
     if (request.pattern == WarpAccess::Pattern::Contiguous) prefetch(request, cluster);
     reportGlobalAccess(request, *region, origin);

@@ -74,7 +74,7 @@ HWY_INLINE void finishShared(MemoryRequest &request, uint32_t bits) {
   if (request.strayLanes != 0) [[unlikely]]
     forEachLane(request.strayLanes,
                 [&](unsigned lane) { request.offsets[lane] = request.lanes != 0 ? request.lowest : 0; });
-  if (cluster.isTraced()) [[unlikely]]
+  if (cluster.isWatched()) [[unlikely]]
     traceAddresses(request, 0);
 }
 
@@ -143,9 +143,8 @@ LaneMask locate(MemoryRequest &request, LaneMask pending, ptx::Space space, cons
 }
 
 void locateSharedAddresses(MemoryRequest &request, LaneMask lanes) {
-  for (uint32_t &offset : request.offsets) offset -= request.warp->cluster->kernel.sharedBase;
-  request.lanes = lanes;
-  finishShared(request, classifyOffsets(request));
+  const uint32_t addend = -request.warp->cluster->kernel.sharedBase, first = request.offsets[firstLane(lanes)] + addend;
+  finishShared(request, classify(request, request.offsets.data(), addend, first, lanes, request.bytes));
 }
 
 } // namespace tilecheck::exec::HWY_NAMESPACE
@@ -153,13 +152,6 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace tilecheck::exec {
-
-void traceAddresses(const MemoryRequest &request, uint64_t origin) {
-  Lanes<uint64_t> addresses;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) addresses[lane] = origin + request.offsets[lane];
-  request.warp->cluster->observer.addressed(*request.op, *request.warp, request.lanes, request.space, addresses,
-                                            request.bytes);
-}
 
 LaneMask locate(MemoryRequest &request, LaneMask pending, ptx::Space space, const Operand &address, int64_t offset) {
   static const auto kBest = TILECHECK_BEST_TARGET(locate);

@@ -10,7 +10,7 @@
 #include <hwy/foreach_target.h>
 
 #include "vector/dispatch.h"
-#include "vector/lanes-inl.h"
+#include "vector/halves-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tilecheck::exec::HWY_NAMESPACE {
@@ -26,9 +26,7 @@ constexpr unsigned kMaxElementsOfA = 4096, kMaxElementsOfB = 8192;
 
 template <MatrixElement Element> HWY_INLINE float lowestElement(uint32_t word) {
   constexpr unsigned kUnused = 32 - bitsOf(Element);
-  if constexpr (Element == F16)
-    return halfToFloat(word);
-  else if constexpr (Element == Bf16)
+  if constexpr (Element == Bf16)
     return bfloat16ToFloat(word);
   else if constexpr (Element == Tf32)
     return tf32ToFloat(word);
@@ -47,7 +45,10 @@ template <MatrixElement Element>
 void unpackAs(const uint32_t *HWY_RESTRICT words, unsigned count, float *HWY_RESTRICT to) {
   for (unsigned shift = 0; shift < 32; shift += bitsOf(Element))
     for (size_t first = 0; first < count; first += kWarpSize, to += kWarpSize)
-      for (size_t at = 0; at < kWarpSize; ++at) to[at] = lowestElement<Element>(words[first + at] >> shift);
+      if constexpr (Element == F16)
+        widenHalves(words + first, shift, to);
+      else
+        for (size_t at = 0; at < kWarpSize; ++at) to[at] = lowestElement<Element>(words[first + at] >> shift);
 }
 
 void unpack(MatrixElement element, const uint32_t *words, unsigned count, float *to) {
@@ -120,19 +121,23 @@ void addFloats(Sums &sums, const float *HWY_RESTRICT c) {
 }
 
 void addHalves(Sums &sums, const uint32_t *HWY_RESTRICT c, unsigned shift) {
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) sums[lane] += halfToFloat(c[lane] >> shift);
+  alignas(64) Sums addends;
+  widenHalves(c, shift, addends.data());
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) sums[lane] += addends[lane];
 }
 
 void packHalves(const Sums *pair, uint32_t *HWY_RESTRICT d) {
-  for (unsigned lane = 0; lane < kWarpSize; ++lane)
-    d[lane] = floatToHalf(pair[0][lane]) | uint32_t{floatToHalf(pair[1][lane])} << 16;
+  alignas(64) Lanes<uint32_t> upper;
+  narrowToHalves(pair[0].data(), d);
+  narrowToHalves(pair[1].data(), upper.data());
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) d[lane] |= upper[lane] << 16;
 }
 
 } // namespace
 
 void multiply(const ProductForm &form, const ProductFactors &factors, Warp &warp, std::span<const Operand> c,
               std::span<const Operand> d) {
-  static constexpr Lanes<uint32_t> kZeros{};
+  alignas(64) static constexpr Lanes<uint32_t> kZeros{};
   alignas(64) Sums sums[kMaxProductColumns / 2];
   multiplyAll(form, factors, sums);
   for (unsigned at = 0; at < form.sumRegisters(F32); ++at) {
@@ -156,6 +161,43 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace tilecheck::exec {
+
+void transposeHalves(const uint32_t *matrix, uint32_t *to) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  constexpr unsigned kSide = 8;
+  const hn::Full128<uint16_t> tag;
+  std::array<hn::Vec128<uint16_t>, kSide> rows, mixed;
+  for (unsigned row = 0; row < kSide; ++row)
+    rows[row] = hn::LoadU(tag, reinterpret_cast<const uint16_t *>(matrix) + row * kSide);
+  // Each round moves one bit of the row's number into the column's.
+  HWY_UNROLL(3)
+  for (unsigned round = 0; round < 3; ++round, rows = mixed)
+    for (unsigned row = 0; row < kSide / 2; ++row) {
+      mixed[2 * row] = hn::InterleaveLower(tag, rows[row], rows[row + kSide / 2]);
+      mixed[2 * row + 1] = hn::InterleaveUpper(tag, rows[row], rows[row + kSide / 2]);
+    }
+  for (unsigned row = 0; row < kSide; ++row) hn::StoreU(rows[row], tag, reinterpret_cast<uint16_t *>(to) + row * kSide);
+}
+
+void ProductFactors::setBlockOfB(const ProductForm &form, unsigned columnBlock, unsigned depthBlock,
+                                 const uint32_t *words) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  const hn::Full128<uint32_t> tag;
+  // The four columns that the lanes of a quad need come to lie side by side: first the even ones, then the odd.
+  const size_t step = form.columnBlocks * 8;
+  for (unsigned parity = 0; parity < 2; ++parity) {
+    std::array<hn::Vec128<uint32_t>, 4> columns, mixed;
+    for (unsigned at = 0; at < 4; ++at) columns[at] = hn::LoadU(tag, words + (2 * at + parity) * 4);
+    HWY_UNROLL(2)
+    for (unsigned round = 0; round < 2; ++round, columns = mixed)
+      for (unsigned at = 0; at < 2; ++at) {
+        mixed[2 * at] = hn::InterleaveLower(tag, columns[at], columns[at + 2]);
+        mixed[2 * at + 1] = hn::InterleaveUpper(tag, columns[at], columns[at + 2]);
+      }
+    for (unsigned word = 0; word < 4; ++word)
+      hn::Store(columns[word], tag, &b[(depthBlock * 4 + word) * step + columnBlock * 8 + parity * 4]);
+  }
+}
 
 void multiply(const ProductForm &form, const ProductFactors &factors, Warp &warp, std::span<const Operand> c,
               std::span<const Operand> d) {

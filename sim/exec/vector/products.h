@@ -27,10 +27,6 @@ struct ProductForm {
   unsigned sumRegisters(MatrixElement sum) const {
     return rowBlocks * columnBlocks * (sum == MatrixElement::F16 ? 1 : 2);
   }
-  /// Where `multiply` wants a word of B: the four columns that the lanes of a quad need lie side by side.
-  unsigned placeInB(unsigned word, unsigned column) const {
-    return (word * columnBlocks + column / 8) * 8 + column % 2 * 4 + column % 8 / 2;
-  }
 };
 
 inline constexpr unsigned kMaxProductColumns = 256, kMaxARegisters = 8, kProductWords = 8;
@@ -38,7 +34,13 @@ inline constexpr unsigned kMaxProductColumns = 256, kMaxARegisters = 8, kProduct
 struct ProductFactors {
   alignas(64) std::array<Lanes<uint32_t>, kMaxARegisters> a;
   alignas(64) std::array<uint32_t, kMaxProductColumns * kProductWords> b;
+
+  /// From the words of a register.
+  void setBlockOfB(const ProductForm &form, unsigned columnBlock, unsigned depthBlock, const uint32_t *words);
 };
+
+/// An 8x8 matrix of 16-bit elements, whose row g is in words 4g to 4g + 3. The two may be one.
+void transposeHalves(const uint32_t *matrix, uint32_t *to);
 
 /// For every type but f64. Writes all lanes of `d`. Without `c`, the sums start from zero.
 void multiply(const ProductForm &form, const ProductFactors &factors, Warp &warp, std::span<const Operand> c,

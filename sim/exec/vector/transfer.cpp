@@ -2,7 +2,10 @@
 #include "vector/transfer.h"
 
 #include "memory_request.h"
+#include "repeat/script.h"
 #include "vector/targets.h"
+
+#include <algorithm>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "vector/transfer.cpp"
@@ -17,6 +20,8 @@ namespace tilecheck::exec::HWY_NAMESPACE {
 /// This target's own, in locate.cpp, which saves a dispatch.
 LaneMask locate(MemoryRequest &request, LaneMask pending, ptx::Space space, const Operand &address, int64_t offset);
 
+using Pattern = WarpAccess::Pattern;
+
 /// A gather costs as much for idle lanes as for active ones.
 constexpr int kMaxLanesOneByOne = 16;
 
@@ -26,37 +31,77 @@ template <class T> HWY_INLINE T elementAt(const std::byte *address) {
   return value;
 }
 
-/// Where lane 0 of a contiguous request points or would point.
-HWY_INLINE uint32_t *wordsOf(const MemoryRequest &request) {
-  return reinterpret_cast<uint32_t *>(request.base + request.lowest) - firstLane(request.lanes);
+/// Whether vectors can move the words of a contiguous request, leaving those of idle lanes untouched.
+HWY_INLINE bool isRunOfWords(const Places &places) {
+  return !HWY_MEM_OPS_MIGHT_FAULT && places.pattern == Pattern::Contiguous;
 }
 
-/// Whether vectors can move the request's words, leaving those of idle lanes untouched.
-HWY_INLINE bool isRunOfWords(const MemoryRequest &request) {
-  return !HWY_MEM_OPS_MIGHT_FAULT && request.pattern == WarpAccess::Pattern::Contiguous;
+/// Where lane 0 of such a request points or would point.
+HWY_INLINE uint32_t *wordsOf(const Places &places) {
+  return reinterpret_cast<uint32_t *>(places.base + places.lowest) - firstLane(places.lanes);
 }
 
-template <class T> HWY_INLINE void loadElement(const MemoryRequest &request, const std::byte *base, Stored<T> *to) {
-  if (request.pattern == WarpAccess::Pattern::Broadcast)
-    return fill(to, toStored(elementAt<T>(base + request.lowest)), request.lanes);
+/// Loads the element that lies `skipped` bytes past each lane's place.
+template <class T> HWY_INLINE void loadElement(const Places &places, size_t skipped, bool isAlone, Stored<T> *to) {
+  const std::byte *const base = places.base + skipped;
+  if (places.pattern == Pattern::Broadcast) return fill(to, toStored(elementAt<T>(base + places.lowest)), places.lanes);
+  const Tag<uint32_t> tag;
   alignas(64) Lanes<Stored<T>> values;
-  if (request.pattern == WarpAccess::Pattern::Contiguous && request.bytes == sizeof(T) && request.lanes == kAllLanes) {
+  if (isAlone && places.isWholeRun()) {
     for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      values[lane] = toStored(elementAt<T>(base + request.lowest + lane * sizeof(T)));
-  } else if (std::popcount(request.lanes) <= kMaxLanesOneByOne) {
-    return forEachLane(request.lanes,
-                       [&](unsigned lane) { to[lane] = toStored(elementAt<T>(base + request.offsets[lane])); });
-  } else if constexpr (sizeof(T) == sizeof(uint32_t)) {
-    const Tag<uint32_t> tag;
-    const auto *offsets = reinterpret_cast<const int32_t *>(request.offsets.data());
+      values[lane] = toStored(elementAt<T>(base + places.lowest + lane * sizeof(T)));
+  } else if (isAlone && sizeof(T) == sizeof(uint32_t) && isRunOfWords(places)) {
+    const uint32_t *from = wordsOf(places);
+    auto *words = reinterpret_cast<uint32_t *>(to);
+    HWY_UNROLL(16)
     for (unsigned at = 0; at < kWarpSize; at += kStep<uint32_t>)
-      hn::Store(hn::GatherOffset(tag, reinterpret_cast<const uint32_t *>(base), hn::Load(Tag<int32_t>(), offsets + at)),
-                tag, values.data() + at);
+      hn::Store(hn::MaskedLoadOr(hn::Load(tag, words + at), maskAt<uint32_t>(places.lanes, at), tag, from + at), tag,
+                words + at);
+    return;
+  } else if (std::popcount(places.lanes) <= kMaxLanesOneByOne) {
+    return forEachLane(places.lanes,
+                       [&](unsigned lane) { to[lane] = toStored(elementAt<T>(base + places.offsets[lane])); });
+  } else if constexpr (sizeof(T) == sizeof(uint32_t)) {
+    const auto *offsets = reinterpret_cast<const int32_t *>(places.offsets);
+    for (unsigned at = 0; at < kWarpSize; at += kStep<uint32_t>)
+      hn::Store(
+          hn::GatherOffset(tag, reinterpret_cast<const uint32_t *>(base), hn::LoadU(Tag<int32_t>(), offsets + at)), tag,
+          values.data() + at);
   } else {
     for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      values[lane] = toStored(elementAt<T>(base + request.offsets[lane]));
+      values[lane] = toStored(elementAt<T>(base + places.offsets[lane]));
   }
-  commit(to, values.data(), request.lanes);
+  commit(to, values.data(), places.lanes);
+}
+
+/// One element, or two or four words.
+template <class T, unsigned Count> HWY_INLINE void loadFrom(const Places &places, const Op &op, Warp &warp) {
+  const auto output = [&](unsigned index) { return warp.lanes<Stored<T>>(op.operands[index]); };
+  if constexpr (Count == 1) {
+    loadElement<T>(places, 0, true, output(0));
+  } else if (places.pattern == Pattern::Broadcast) {
+    for (unsigned index = 0; index < Count; ++index)
+      fill(output(index), elementAt<T>(places.base + places.lowest + index * sizeof(T)), places.lanes);
+  } else {
+    alignas(64) std::array<T, Count * kWarpSize> packed;
+    alignas(64) std::array<Lanes<T>, Count> values;
+    const auto *from = reinterpret_cast<const T *>(places.base + places.lowest);
+    if (!places.isWholeRun()) {
+      places.read<Count * sizeof(T)>(reinterpret_cast<std::byte *>(packed.data()));
+      from = packed.data();
+    }
+    const Tag<T> tag;
+    HWY_UNROLL(16)
+    for (unsigned at = 0; at < kWarpSize; at += kStep<T>) {
+      hn::Vec<Tag<T>> parts[Count];
+      if constexpr (Count == 2)
+        hn::LoadInterleaved2(tag, from + Count * at, parts[0], parts[1]);
+      else
+        hn::LoadInterleaved4(tag, from + Count * at, parts[0], parts[1], parts[2], parts[3]);
+      for (unsigned index = 0; index < Count; ++index) hn::Store(parts[index], tag, values[index].data() + at);
+    }
+    for (unsigned index = 0; index < Count; ++index) commit(output(index), values[index].data(), places.lanes);
+  }
 }
 
 template <class T> HWY_NOINLINE void load(const Op &op, Warp &warp, LaneMask lanes) {
@@ -68,21 +113,11 @@ template <class T> HWY_NOINLINE void load(const Op &op, Warp &warp, LaneMask lan
     const LaneMask stray = asked & ~lanes & ~request.lanes;
     for (unsigned element = 0; element < op.outputCount; ++element) {
       auto *to = warp.lanes<Stored<T>>(op.output(element));
-      if (request.lanes != 0) loadElement<T>(request, request.base + element * sizeof(T), to);
+      if (request.lanes != 0) loadElement<T>(request.places(), element * sizeof(T), op.outputCount == 1, to);
       if (stray != 0) [[unlikely]]
         fill<Stored<T>>(to, 0, stray);
     }
   }
-}
-
-template <size_t Bytes> HWY_INLINE void scatter(const MemoryRequest &request) {
-  std::byte *const base = request.base;
-  const std::byte *const values = request.values;
-  if (request.pattern == WarpAccess::Pattern::Contiguous && request.lanes == kAllLanes)
-    std::memcpy(base + request.lowest, values, kWarpSize * Bytes);
-  else
-    for (LaneMask left = request.lanes; left != 0; left &= left - 1)
-      std::memcpy(base + request.offsets[firstLane(left)], values + firstLane(left) * Bytes, Bytes);
 }
 
 template <class T> HWY_NOINLINE void store(const Op &op, Warp &warp, LaneMask lanes) {
@@ -102,41 +137,77 @@ template <class T> HWY_NOINLINE void store(const Op &op, Warp &warp, LaneMask la
   warp.cluster->progressed = true;
   while (lanes != 0) {
     lanes = HWY_NAMESPACE::locate(request, lanes, op.space, op.input(), op.immediate);
-    switch (request.bytes / sizeof(T)) {
-    case 1: scatter<sizeof(T)>(request); break;
-    case 2: scatter<2 * sizeof(T)>(request); break;
-    case 4: scatter<4 * sizeof(T)>(request); break;
-    default: scatter<8 * sizeof(T)>(request);
-    }
+    request.write(request.values);
   }
 }
 
-template <ptx::Space Space> void loadWord(const Op &op, Warp &warp, LaneMask lanes) {
-  MemoryRequest request(op, warp, AccessKind::Read, sizeof(uint32_t));
-  request.banks = BankOperation::Load;
-  if (!locateUsual<Space, sizeof(uint32_t)>(request, lanes)) return load<uint32_t>(op, warp, lanes);
-  auto *to = warp.lanes<uint32_t>(op.output());
-  if (lanes == kAllLanes || !isRunOfWords(request)) return loadElement<uint32_t>(request, request.base, to);
-  const Tag<uint32_t> tag;
-  const uint32_t *from = wordsOf(request);
-  HWY_UNROLL(16)
-  for (unsigned at = 0; at < kWarpSize; at += kStep<uint32_t>)
-    hn::Store(hn::MaskedLoadOr(hn::Load(tag, to + at), maskAt<uint32_t>(lanes, at), tag, from + at), tag, to + at);
+/// What a store writes, one lane after another.
+template <class T, unsigned Count> class StoredValues {
+public:
+  HWY_INLINE StoredValues(const Op &op, const Warp &warp) {
+    // A store has no outputs, so its values follow its address.
+    const auto input = [&](unsigned index) { return warp.lanes<Stored<T>>(op.operands[1 + index]); };
+    if constexpr (Count == 1 && sizeof(T) == sizeof(Stored<T>)) {
+      bytes = reinterpret_cast<const std::byte *>(input(0));
+    } else if constexpr (Count == 1) {
+      std::copy_n(input(0), kWarpSize, packed.begin());
+    } else {
+      const Tag<T> tag;
+      HWY_UNROLL(16)
+      for (unsigned at = 0; at < kWarpSize; at += kStep<T>) {
+        const auto part = [&](unsigned index) HWY_ATTR { return hn::Load(tag, input(index) + at); };
+        if constexpr (Count == 2)
+          hn::StoreInterleaved2(part(0), part(1), tag, packed.data() + Count * at);
+        else
+          hn::StoreInterleaved4(part(0), part(1), part(2), part(3), tag, packed.data() + Count * at);
+      }
+    }
+  }
+
+  HWY_INLINE void writeTo(const Places &places) const {
+    if (Count * sizeof(T) != sizeof(uint32_t) || places.lanes == kAllLanes || !isRunOfWords(places))
+      return places.write<Count * sizeof(T)>(bytes);
+    const Tag<uint32_t> tag;
+    const auto *from = reinterpret_cast<const uint32_t *>(bytes);
+    uint32_t *to = wordsOf(places);
+    HWY_UNROLL(16)
+    for (unsigned at = 0; at < kWarpSize; at += kStep<uint32_t>)
+      hn::BlendedStore(hn::Load(tag, from + at), maskAt<uint32_t>(places.lanes, at), tag, to + at);
+  }
+
+  const std::byte *bytes = reinterpret_cast<const std::byte *>(&packed);
+
+private:
+  alignas(64) std::array<T, Count * kWarpSize> packed;
+};
+
+template <Role Direction, class T, unsigned Count, ptx::Space Space>
+void moveUsually(const Op &op, Warp &warp, LaneMask lanes) {
+  constexpr uint32_t kBytes = Count * sizeof(T);
+  if constexpr (Direction == Role::Load) {
+    MemoryRequest request(op, warp, AccessKind::Read, kBytes);
+    request.banks = BankOperation::Load;
+    if (!locateUsual<Space, kBytes>(request, lanes)) return load<T>(op, warp, lanes);
+    loadFrom<T, Count>(request.places(), op, warp);
+  } else {
+    const StoredValues<T, Count> values(op, warp);
+    MemoryRequest request(op, warp, AccessKind::Write, kBytes);
+    request.banks = BankOperation::Store;
+    request.values = values.bytes;
+    if (!locateUsual<Space, kBytes>(request, lanes)) return store<T>(op, warp, lanes);
+    warp.cluster->progressed = true;
+    values.writeTo(request.places());
+  }
 }
 
-template <ptx::Space Space> void storeWord(const Op &op, Warp &warp, LaneMask lanes) {
-  MemoryRequest request(op, warp, AccessKind::Write, sizeof(uint32_t));
-  request.banks = BankOperation::Store;
-  request.values = warp.lanes<std::byte>(op.input(1));
-  if (!locateUsual<Space, sizeof(uint32_t)>(request, lanes)) return store<uint32_t>(op, warp, lanes);
-  warp.cluster->progressed = true;
-  if (lanes == kAllLanes || !isRunOfWords(request)) return scatter<sizeof(uint32_t)>(request);
-  const Tag<uint32_t> tag;
-  const uint32_t *from = warp.lanes<uint32_t>(op.input(1));
-  uint32_t *to = wordsOf(request);
-  HWY_UNROLL(16)
-  for (unsigned at = 0; at < kWarpSize; at += kStep<uint32_t>)
-    hn::BlendedStore(hn::Load(tag, from + at), maskAt<uint32_t>(lanes, at), tag, to + at);
+/// A mover of a RepeatPlan.
+template <Role Direction, class T, unsigned Count, Pattern Spread>
+void moveAgain(const Op &op, Warp &warp, LaneMask lanes) {
+  const Places places{warp.cluster->shared() + warp.step->value, warp.step->offsets, 0, lanes, Spread};
+  if constexpr (Direction == Role::Load)
+    loadFrom<T, Count>(places, op, warp);
+  else
+    StoredValues<T, Count>(op, warp).writeTo(places);
 }
 
 template <class T> void loadArgument(const Op &op, Warp &warp, LaneMask lanes) {
@@ -165,6 +236,27 @@ template <class Choose> Handler byElement(unsigned bytes, bool isSigned, Choose 
   return bytes == 4 ? choose(uint32_t{}) : choose(uint64_t{});
 }
 
+template <Role Direction, class T, unsigned Count> AccessHandlers usualHandlers(ptx::Space space) {
+  using enum ptx::Space;
+  using enum WarpAccess::Pattern;
+  if (space == Global) return {TILECHECK_BEST_TARGET(moveUsually<Direction, T, Count, Global>)};
+  static const std::array kMovers{TILECHECK_BEST_TARGET(moveAgain<Direction, T, Count, Scattered>),
+                                  TILECHECK_BEST_TARGET(moveAgain<Direction, T, Count, Broadcast>),
+                                  TILECHECK_BEST_TARGET(moveAgain<Direction, T, Count, Contiguous>)};
+  return {TILECHECK_BEST_TARGET(moveUsually<Direction, T, Count, Shared>), kMovers.data()};
+}
+
+template <Role Direction>
+AccessHandlers handlersOf(Handler general, unsigned elementBytes, unsigned count, ptx::Space space) {
+  if (space != ptx::Space::Shared && space != ptx::Space::Global) return {general};
+  if (elementBytes == 2 && count == 1) return usualHandlers<Direction, uint16_t, 1>(space);
+  if (elementBytes == 4 && count == 1) return usualHandlers<Direction, uint32_t, 1>(space);
+  if (elementBytes == 4 && count == 2) return usualHandlers<Direction, uint32_t, 2>(space);
+  if (elementBytes == 4 && count == 4) return usualHandlers<Direction, uint32_t, 4>(space);
+  if (elementBytes == 8 && count == 1) return usualHandlers<Direction, uint64_t, 1>(space);
+  return {general};
+}
+
 } // namespace
 
 Handler loadHandler(unsigned elementBytes, bool isSigned) {
@@ -176,17 +268,14 @@ Handler storeHandler(unsigned elementBytes) {
                    []<class T>(T) { return TILECHECK_BEST_TARGET(store<std::make_unsigned_t<T>>); });
 }
 
-Handler loadHandler(unsigned elementBytes, bool isSigned, unsigned count, ptx::Space space) {
-  using enum ptx::Space;
-  if (elementBytes != 4 || count != 1 || (space != Shared && space != Global))
-    return loadHandler(elementBytes, isSigned);
-  return space == Shared ? TILECHECK_BEST_TARGET(loadWord<Shared>) : TILECHECK_BEST_TARGET(loadWord<Global>);
+AccessHandlers loadHandlers(unsigned elementBytes, bool isSigned, unsigned count, ptx::Space space) {
+  const Handler general = loadHandler(elementBytes, isSigned);
+  if (isSigned && elementBytes < sizeof(uint32_t)) return {general};
+  return handlersOf<Role::Load>(general, elementBytes, count, space);
 }
 
-Handler storeHandler(unsigned elementBytes, unsigned count, ptx::Space space) {
-  using enum ptx::Space;
-  if (elementBytes != 4 || count != 1 || (space != Shared && space != Global)) return storeHandler(elementBytes);
-  return space == Shared ? TILECHECK_BEST_TARGET(storeWord<Shared>) : TILECHECK_BEST_TARGET(storeWord<Global>);
+AccessHandlers storeHandlers(unsigned elementBytes, unsigned count, ptx::Space space) {
+  return handlersOf<Role::Store>(storeHandler(elementBytes), elementBytes, count, space);
 }
 
 Handler argumentHandler(unsigned elementBytes, bool isSigned) {

@@ -7,9 +7,16 @@ namespace tilecheck::exec {
 /// The handlers of `ld` and `st`, for up to eight elements of 1, 2, 4 or 8 bytes: one output or input for each.
 Handler loadHandler(unsigned elementBytes, bool isSigned);
 Handler storeHandler(unsigned elementBytes);
-/// The same, but quicker for a single word in shared or global memory.
-Handler loadHandler(unsigned elementBytes, bool isSigned, unsigned count, ptx::Space space);
-Handler storeHandler(unsigned elementBytes, unsigned count, ptx::Space space);
+
+struct AccessHandlers {
+  Handler run = nullptr;
+  /// RepeatPlan::movers.
+  const Handler *movers = nullptr;
+};
+
+/// The same, but quicker for the usual shapes in shared or global memory.
+AccessHandlers loadHandlers(unsigned elementBytes, bool isSigned, unsigned count, ptx::Space space);
+AccessHandlers storeHandlers(unsigned elementBytes, unsigned count, ptx::Space space);
 
 /// Gives every lane the element at `immediate` in the kernel's arguments.
 Handler argumentHandler(unsigned elementBytes, bool isSigned);

@@ -1,0 +1,81 @@
+#include "launch_observer.h"
+
+#include <algorithm>
+
+namespace tilecheck::check {
+
+/// The checks of shared memory would be told the same as in the model, and so would find the same. Those of global
+/// memory run as ever.
+class LaunchObserver::RepeatObserver final : public exec::Observer {
+public:
+  RepeatObserver(LaunchObserver &owner, Model &model) : owner(owner), model(model) {}
+
+  void clusterStarted(exec::Cluster &started) override { owner.clusterStarted(started); }
+  void clusterFinished(const exec::Cluster &finished) override {
+    owner.clusterFinished(finished);
+    ++model.repeats;
+  }
+  void globalAccess(const exec::WarpAccess &access, const exec::GlobalWindow &window) override {
+    owner.Checkers::globalAccess(access, window);
+  }
+  void barrierReleased(const exec::Barrier &barrier) override {
+    owner.ordering.blockMet(*barrier.waiters.front().warp->block);
+  }
+
+private:
+  LaunchObserver &owner;
+  Model &model;
+};
+
+void LaunchObserver::clusterStarted(exec::Cluster &started) {
+  Checkers::clusterStarted(started);
+  signalsThroughGlobal = false;
+  if (started.isRecorded()) trafficBefore = banks.traffic();
+}
+
+void LaunchObserver::clusterFinished(const exec::Cluster &finished) {
+  Checkers::clusterFinished(finished);
+  for (const Hazard &hazard : log.hazards().subspan(found.size())) {
+    const auto withSymbol = [&](const ThreadOp &thread) {
+      ThreadAccess access = accessOf(thread, hazard);
+      access.view = symbolOf(thread.op);
+      return access;
+    };
+    Fault fault = hazard.describe(withSymbol(hazard.culprit), withSymbol(hazard.other.value_or(hazard.culprit)), names);
+    adviseOnLaunch(fault);
+    found.push_back({finished.rank(), hazard.key(), std::move(fault)});
+  }
+}
+
+void LaunchObserver::wordAccessed(const exec::Op &op, const exec::Warp &warp, unsigned lane, exec::SyncObject word,
+                                  exec::WordOrder order) {
+  Checkers::wordAccessed(op, warp, lane, word, order);
+  signalsThroughGlobal |= word.kind == exec::SyncObject::Kind::GlobalWord;
+}
+
+// Values decide whether unordered stores race, and whether an undefined value or a racing load is used.
+std::unique_ptr<exec::Observer> LaunchObserver::observerOfRepeats() {
+  const auto isAlarm = [](const Hazard &hazard) { return hazard.severity != Severity::Note; };
+  if (hasExcusedStores() || values.isFollowing() || signalsThroughGlobal || std::ranges::any_of(log.hazards(), isAlarm))
+    return nullptr;
+  Model &model = models.emplace_back();
+  for (size_t site = 0; site < trafficBefore.size(); ++site) {
+    const SiteTraffic &before = trafficBefore[site], &after = banks.traffic()[site];
+    model.traffic.push_back({.requests = after.requests - before.requests,
+                             .wavefronts = after.wavefronts - before.wavefronts,
+                             .idealWavefronts = after.idealWavefronts - before.idealWavefronts});
+  }
+  return std::make_unique<RepeatObserver>(*this, model);
+}
+
+std::vector<SiteTraffic> LaunchObserver::traffic() const {
+  std::vector<SiteTraffic> sites = banks.traffic();
+  for (const auto &[ofOne, repeats] : models)
+    for (size_t site = 0; site < sites.size(); ++site)
+      sites[site].add({.requests = repeats * ofOne[site].requests,
+                       .wavefronts = repeats * ofOne[site].wavefronts,
+                       .idealWavefronts = repeats * ofOne[site].idealWavefronts});
+  return sites;
+}
+
+} // namespace tilecheck::check

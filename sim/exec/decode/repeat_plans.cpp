@@ -1,0 +1,149 @@
+// Decides what the script of a cluster does with each op. The ops run in one order in all clusters that repeat it, so
+// a value differs between them only if one of its inputs does.
+#include "block_barriers.h"
+#include "draft.h"
+#include "vector/transfer.h"
+
+#include <algorithm>
+
+namespace tilecheck::exec {
+namespace {
+
+/// What makes a value differ from one cluster to the next.
+enum class Cause : uint8_t { Nothing, Index, Data };
+
+bool hasOwnRules(const Op &op) { return op.role == Role::Effect || op.role == Role::Combine; }
+
+bool readsIndexOfCluster(const Op &op) {
+  const auto isOf = [&](BlockRegister first) { return uint64_t(op.immediate - int64_t(first)) < 3; };
+  return op.run == blockRegisterHandler() && (isOf(BlockRegister::BlockIndex) || isOf(BlockRegister::ClusterIndex));
+}
+
+/// Such as a clock, which a script does not keep.
+bool readsHiddenState(const DraftOp &draft) {
+  return draft.op.role == Role::Compute && draft.inputs.empty() && !draft.outputs.empty() && !draft.isPredictable;
+}
+
+/// It does nothing but give its outputs, from the registers and the launch.
+bool isPure(const DraftOp &draft) {
+  using enum Role;
+  const Role role = draft.op.role;
+  if (draft.outputs.empty() || role == Load || role == Atomic || role == Exchange || role == Effect ||
+      std::ranges::any_of(draft.outputs, [](const Operand &output) { return output.offset < kPinnedRegisters; }))
+    return false;
+  return role == Combine ? draft.isPredictable : !readsHiddenState(draft);
+}
+
+bool isOutsideShared(const Op &op) { return op.space == ptx::Space::Global || op.space == ptx::Space::Local; }
+
+bool steersWith(const DraftOp &draft, size_t input) {
+  const Op &op = draft.op;
+  if (op.flow == Flow::Converge && input + 1 == draft.inputs.size()) return true;
+  if (op.role == Role::Shuffle) return input != 0;
+  if (isOutsideShared(op)) return false;
+  if (hasOwnRules(op)) return (draft.dataInputs >> std::min<size_t>(input, 63) & 1) == 0;
+  return draft.touchesShared && input == 0;
+}
+
+bool steersWithGuard(const DraftOp &draft) {
+  return draft.op.flow != Flow::Next || draft.touchesShared || hasOwnRules(draft.op);
+}
+
+class Planner {
+public:
+  explicit Planner(DraftFunction &function)
+      : ops(function.ops),
+        causes(function.registers.size()),
+        readers(function.registers.size()),
+        writers(function.registers.size()) {
+    for (DraftOp &draft : ops) {
+      if (draft.op.guard.isRegister()) readers[draft.op.guard.offset].push_back(&draft);
+      for (const Operand &input : draft.inputs)
+        if (input.isRegister()) readers[input.offset].push_back(&draft);
+      for (const Operand &output : draft.outputs) writers[output.offset].push_back(&draft);
+    }
+  }
+
+  void run() {
+    findCauses();
+    std::vector<Operand> tested, worked;
+    for (DraftOp &draft : ops) {
+      RepeatPlan &plan = draft.info.repeat;
+      planGuardAndInputs(draft);
+      if (plan.guard == RepeatPlan::Guard::Tested) tested.push_back(draft.op.guard);
+      const bool onlySchedules = draft.op.flow == Flow::Branch || draft.op.run == arriveAtBarrier;
+      plan.isRefused |= draft.isCall || readsHiddenState(draft) || (onlySchedules && !draft.outputs.empty());
+      plan.isInWork = !onlySchedules && !isPure(draft);
+      if (plan.isInWork) addNeeds(draft, worked);
+    }
+    addWriters(std::move(worked), &RepeatPlan::isInWork);
+    addWriters(std::move(tested), &RepeatPlan::isInTest);
+    for (DraftOp &draft : ops) draft.info.repeat.isRefused |= draft.info.repeat.isInTest && !isPure(draft);
+  }
+
+private:
+  Cause causeOf(const Operand &operand) const { return operand.isRegister() ? causes[operand.offset] : Cause::Nothing; }
+
+  Cause causeOfResult(const DraftOp &draft) const {
+    if (!isPure(draft) && !draft.isPredictable) return Cause::Data;
+    Cause cause = std::max(causeOf(draft.op.guard), readsIndexOfCluster(draft.op) ? Cause::Index : Cause::Nothing);
+    for (const Operand &input : draft.inputs) cause = std::max(cause, causeOf(input));
+    return cause;
+  }
+
+  void findCauses() {
+    std::fill_n(causes.begin(), kPinnedRegisters, Cause::Data);
+    std::vector<DraftOp *> pending;
+    for (auto draft = ops.rbegin(); draft != ops.rend(); ++draft) pending.push_back(&*draft);
+    while (!pending.empty()) {
+      const DraftOp &draft = *pending.back();
+      pending.pop_back();
+      const Cause cause = causeOfResult(draft);
+      for (const Operand &output : draft.outputs) {
+        if (cause <= causes[output.offset]) continue;
+        causes[output.offset] = cause;
+        pending.insert(pending.end(), readers[output.offset].begin(), readers[output.offset].end());
+      }
+    }
+  }
+
+  void planGuardAndInputs(DraftOp &draft) const {
+    using enum RepeatPlan::Guard;
+    RepeatPlan &plan = draft.info.repeat;
+    if (const Cause cause = causeOf(draft.op.guard); cause != Cause::Nothing)
+      plan.guard = cause == Cause::Index && steersWithGuard(draft) ? Tested : Read;
+    plan.isRefused = plan.guard == Read && steersWithGuard(draft);
+    for (size_t at = 0; at < draft.inputs.size(); ++at)
+      plan.isRefused |= steersWith(draft, at) && causeOf(draft.inputs[at]) != Cause::Nothing;
+  }
+
+  static void addNeeds(const DraftOp &draft, std::vector<Operand> &needs) {
+    const RepeatPlan &plan = draft.info.repeat;
+    if (plan.guard == RepeatPlan::Guard::Read) needs.push_back(draft.op.guard);
+    needs.insert(needs.end(), draft.inputs.begin() + (plan.movers != nullptr ? 1 : 0), draft.inputs.end());
+  }
+
+  /// Puts into a track the ops from which `needs` get their values.
+  void addWriters(std::vector<Operand> needs, bool RepeatPlan::*isInTrack) {
+    std::vector<bool> isDone(writers.size());
+    while (!needs.empty()) {
+      const Operand needed = needs.back();
+      needs.pop_back();
+      if (!needed.isRegister() || isDone[needed.offset]) continue;
+      isDone[needed.offset] = true;
+      for (DraftOp *writer : writers[needed.offset])
+        if (!std::exchange(writer->info.repeat.*isInTrack, true)) addNeeds(*writer, needs);
+    }
+  }
+
+  std::vector<DraftOp> &ops;
+  /// For each register.
+  std::vector<Cause> causes;
+  std::vector<std::vector<DraftOp *>> readers, writers;
+};
+
+} // namespace
+
+void planRepeats(DraftFunction &function) { Planner(function).run(); }
+
+} // namespace tilecheck::exec

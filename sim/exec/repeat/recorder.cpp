@@ -1,0 +1,90 @@
+#include "repeat/recorder.h"
+
+namespace tilecheck::exec {
+namespace {
+
+/// A longer script would come from memory more slowly than the ops can be scheduled.
+constexpr size_t kMaxScriptBytes = 8 << 20;
+
+const RepeatPlan &planOf(const Op &op, const Warp &warp) {
+  const Kernel &kernel = warp.cluster->kernel;
+  return kernel.info[kernel.indexOf(op)].repeat;
+}
+
+LaneMask enabledOf(const Op &op, const Warp &warp, LaneMask lanes) {
+  return lanes & (warp.predicate(op.guard) ^ op.guardFlip);
+}
+
+void testGuard(const Op &op, Warp &warp, LaneMask lanes) {
+  warp.cluster->differs |= enabledOf(op, warp, lanes) != warp.step->value;
+}
+
+void runUnderGuard(const Op &op, Warp &warp, LaneMask lanes) {
+  if (const LaneMask enabled = enabledOf(op, warp, lanes)) op.run(op, warp, enabled);
+}
+
+void runTogether(const Op &op, Warp &warp, LaneMask lanes) {
+  warp.participants = lanes;
+  warp.exchanged = warp.lanes<std::byte>(op.input());
+  op.run(op, warp, lanes);
+}
+
+void exitThreads(const Op &, Warp &warp, LaneMask lanes) {
+  warp.live &= ~lanes;
+  warp.cluster->threadsExited(warp);
+}
+
+void reportMeeting(const Op &op, Warp &warp, LaneMask lanes) {
+  const WarpLanes waiter{&warp, lanes, &op};
+  warp.cluster->observer.barrierReleased({.isWholeBlock = true, .waiters = {&waiter, 1}});
+}
+
+} // namespace
+
+void Recorder::add(const RepeatPlan &plan, const Warp &warp, const Step &step) {
+  if (plan.isInTest) script.test.add(warp, step);
+  if (plan.isInWork) script.work.add(warp, step);
+}
+
+void Recorder::reached(const Op &op, const Warp &warp, LaneMask present, LaneMask enabled) {
+  const RepeatPlan &plan = planOf(op, warp);
+  const bool readsGuard = plan.guard == RepeatPlan::Guard::Read;
+  if (plan.guard == RepeatPlan::Guard::Tested) script.test.add(warp, {testGuard, &op, nullptr, enabled, present});
+  if (enabled == 0 && !readsGuard) return;
+  if (plan.isRefused) return warp.cluster->stopRecording();
+  if (op.loopCost != 0) {
+    script.test.endTrip();
+    script.work.endTrip();
+    if (script.bytes() > kMaxScriptBytes) warp.cluster->stopRecording();
+  } else if (readsGuard) {
+    add(plan, warp, {.run = runUnderGuard, .op = &op, .lanes = present});
+  } else if (op.flow != Flow::Converge) {
+    add(plan, warp, {.run = op.flow == Flow::Exit ? exitThreads : op.run, .op = &op, .lanes = enabled});
+  }
+}
+
+void Recorder::converged(const Op &op, const Warp &warp, LaneMask lanes) {
+  // The others stand at another op, whose operands a step does not have.
+  if (warp.participants != lanes) return warp.cluster->stopRecording();
+  add(planOf(op, warp), warp, {.run = runTogether, .op = &op, .lanes = lanes});
+}
+
+void Recorder::located(const WarpAccess &access) {
+  using enum WarpAccess::Pattern;
+  const Handler *movers = planOf(*access.op, *access.warp).movers;
+  if (movers == nullptr) return;
+  if (access.strayLanes != 0) return access.warp->cluster->stopRecording();
+  Step &step = script.work.latest();
+  step.run = movers[size_t(access.pattern)];
+  step.value = access.lowest;
+  if (access.pattern == Broadcast || (access.pattern == Contiguous && access.lanes == kAllLanes)) return;
+  Lanes<uint32_t> offsets = access.offsets;
+  for (uint32_t &offset : offsets) offset -= access.lowest;
+  step.offsets = script.offsets.insert(offsets).first->data();
+}
+
+void Recorder::blockMet(const WarpLanes &waiter) {
+  script.work.add(*waiter.warp, {.run = reportMeeting, .op = waiter.op, .lanes = waiter.lanes});
+}
+
+} // namespace tilecheck::exec

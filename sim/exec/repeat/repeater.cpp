@@ -1,0 +1,59 @@
+#include "repeat/repeater.h"
+
+#include "repeat/recorder.h"
+
+namespace tilecheck::exec {
+namespace {
+
+/// Enough for the inside of a grid and the edges beside it.
+constexpr size_t kMaxModels = 4;
+/// With fewer clusters left for each thread, recording costs more than it saves.
+constexpr uint64_t kFewestRepeats = 2;
+
+bool passesTest(Cluster &cluster, const Track &test, uint64_t rank) {
+  if (test.isEmpty()) return true;
+  cluster.moveTo(rank);
+  return test.play(cluster);
+}
+
+} // namespace
+
+Cluster &Repeater::run(uint64_t rank, uint64_t left) {
+  for (auto model = models.begin(); model != models.end(); ++model) {
+    Cluster &cluster = *model->cluster;
+    if (!passesTest(cluster, model->script.test, rank)) continue;
+    models.splice(models.begin(), models, model);
+    cluster.start(rank);
+    cluster.follow(model->script.work);
+    cluster.instructions = model->script.instructions;
+    ++repeats;
+    return cluster;
+  }
+  // Ever more rarely, in case no two clusters are alike.
+  if (std::has_single_bit(++misses) && left >= kFewestRepeats * scheduled.launch.threads)
+    record(rank);
+  else
+    schedule(rank, nullptr);
+  return scheduled;
+}
+
+void Repeater::schedule(uint64_t rank, Recorder *recorder) {
+  scheduled.start(rank, recorder);
+  while (scheduled.run() != Cluster::Status::Finished) continue;
+}
+
+void Repeater::record(uint64_t rank) {
+  Model &model = models.emplace_front();
+  Recorder recorder(model.script);
+  schedule(rank, &recorder);
+  if (scheduled.isRecorded() && !scheduled.stopped) model.observer = scheduled.observer.observerOfRepeats();
+  scheduled.stopRecording();
+  if (model.observer == nullptr) return models.pop_front();
+  model.script.test.endTurn();
+  model.script.work.endTurn();
+  model.script.instructions = scheduled.instructions;
+  model.cluster = std::make_unique<Cluster>(scheduled.launch, scheduled.memory, *model.observer);
+  if (models.size() > kMaxModels) models.pop_back();
+}
+
+} // namespace tilecheck::exec

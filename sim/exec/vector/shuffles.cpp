@@ -1,0 +1,76 @@
+#include "vector/shuffles.h"
+
+#include "vector/targets.h"
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "vector/shuffles.cpp"
+#include <hwy/foreach_target.h>
+
+#include "vector/dispatch.h"
+#include "vector/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tilecheck::exec::HWY_NAMESPACE {
+
+/// Gives each lane the value of the lane that `sources` names.
+HWY_INLINE void pick(const uint32_t *values, const uint32_t *sources, uint32_t *to) {
+  constexpr unsigned kWords = kStep<uint32_t>;
+  const Tag<uint32_t> tag;
+  if constexpr (kWords < 8) {
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) to[lane] = values[sources[lane]];
+  } else {
+    HWY_UNROLL(4)
+    for (unsigned at = 0; at < kWarpSize; at += kWords) {
+      const auto wanted = hn::Load(tag, sources + at);
+      const auto indices = hn::IndicesFromVec(tag, hn::And(wanted, hn::Set(tag, kWords - 1)));
+      auto picked = hn::TableLookupLanes(hn::Load(tag, values), indices);
+      HWY_UNROLL(4)
+      for (unsigned first = kWords; first < kWarpSize; first += kWords)
+        picked = hn::IfThenElse(hn::Ge(wanted, hn::Set(tag, first)),
+                                hn::TableLookupLanes(hn::Load(tag, values + first), indices), picked);
+      hn::Store(picked, tag, to + at);
+    }
+  }
+}
+
+template <ShuffleMode Mode> HWY_FLATTEN void shuffle(const Op &op, Warp &warp, LaneMask lanes) {
+  using enum ShuffleMode;
+  const uint32_t *amounts = warp.lanes<uint32_t>(op.input(1)), *limits = warp.lanes<uint32_t>(op.input(2));
+  alignas(64) Lanes<uint32_t> sources, inRange, results;
+  for (int lane = 0; lane < int(kWarpSize); ++lane) {
+    const int amount = amounts[lane] & 31, segment = limits[lane] >> 8 & 31;
+    const int bound = (lane & segment) | (limits[lane] & 31 & ~segment);
+    const int source = Mode == Up          ? lane - amount
+                       : Mode == Down      ? lane + amount
+                       : Mode == Butterfly ? lane ^ amount
+                                           : (lane & segment) | (amount & ~segment);
+    const bool isValid = Mode == Up ? source >= bound : source <= bound;
+    inRange[lane] = isValid ? UINT32_MAX : 0;
+    sources[lane] = isValid ? source : lane;
+  }
+  std::ranges::copy(sources, warp.shuffleSources.begin());
+  pick(reinterpret_cast<const uint32_t *>(warp.exchanged), sources.data(), results.data());
+  // What a lane that takes no part gives is undefined; zero keeps runs alike.
+  if (const LaneMask present = warp.participants; present != kAllLanes)
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      results[lane] = hasLane(present, sources[lane]) ? results[lane] : 0;
+  commit(warp.lanes<uint32_t>(op.output()), results.data(), lanes);
+  if (op.outputCount == 2) warp.writePredicate(op.output(1), lanes, lanesWithTopBit(inRange.data()));
+}
+
+} // namespace tilecheck::exec::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tilecheck::exec {
+
+Handler shuffleHandler(ShuffleMode mode) {
+  using enum ShuffleMode;
+  return std::array{TILECHECK_BEST_TARGET(shuffle<Up>), TILECHECK_BEST_TARGET(shuffle<Down>),
+                    TILECHECK_BEST_TARGET(shuffle<Butterfly>), TILECHECK_BEST_TARGET(shuffle<Index>)}[size_t(mode)];
+}
+
+} // namespace tilecheck::exec
+#endif

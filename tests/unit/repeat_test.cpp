@@ -1,0 +1,144 @@
+#include "simulation.h"
+
+#include <doctest/doctest.h>
+
+#include <random>
+
+using namespace tilecheck;
+
+namespace {
+
+constexpr uint32_t kBlocks = 24;
+
+std::vector<std::string> findingsOf(const Simulation &run) {
+  std::vector<std::string> texts = run.checked.report.errors;
+  for (const Finding &finding : run.checked.report.findings)
+    texts.push_back(fmt::format("{} {} {}", finding.rule->id, finding.place.line, finding.message));
+  return texts;
+}
+
+/// Runs a body with repeats, and checks that nothing differs without. `%r0` holds the block's index, `%out` is the
+/// thread's own word in the grid, and `%r1` holds data from there: 64 times that index, plus %t.
+Simulation compare(const std::string &body, uint32_t blocksInCluster = 1) {
+  CAPTURE(body);
+  const std::string text = R"(mov.u32 %r0, %ctaid.x; mad.wide.u32 %out, %r0, 256, %out; mad.lo.u32 %r1, %r0, 64, %t;
+    st.global.u32 [%out], %r1; ld.global.u32 %r1, [%out];
+    )" + body;
+  const LaunchShape shape{.grid = {kBlocks}, .block = {64}, .cluster = {blocksInCluster}};
+  const Simulation plain(text, shape, "", 1, false);
+  Simulation repeated(text, shape);
+  CHECK(plain.checked.outcome.repeatedClusters == 0);
+  CHECK(findingsOf(repeated) == findingsOf(plain));
+  CHECK(repeated.checked.report.launches == plain.checked.report.launches);
+  CHECK(repeated.output == plain.output);
+  if (!plain.checked.outcome.stop)
+    CHECK(repeated.checked.outcome.warpInstructions == plain.checked.outcome.warpInstructions);
+  return repeated;
+}
+
+uint64_t repeatsOf(const Simulation &run) { return run.checked.outcome.repeatedClusters; }
+
+const std::string kReverse = R"(st.shared.u32 [%m], %r1; bar.sync 0;
+  xor.b32 %r2, %t, 63; mad.lo.u32 %r2, %r2, 4, %s; ld.shared.u32 %r3, [%r2]; st.global.u32 [%out], %r3;
+  )";
+
+} // namespace
+
+TEST_CASE("blocks that differ only in their data repeat the first") {
+  const Simulation run = compare(kReverse);
+  CHECK(run.alarms().empty());
+  CHECK(repeatsOf(run) == kBlocks - 1);
+  for (uint32_t thread = 0; thread < kBlocks * 64; ++thread) CHECK(run.output[thread] == (thread ^ 63));
+}
+
+TEST_CASE("one block that takes another branch is checked") {
+  const Simulation run =
+      compare(kReverse + "setp.ne.u32 %p0, %r0, 17; @%p0 bra end; st.shared.u32 [%m], %t; end: ret;");
+  CHECK(run.alarms() == "missing-barrier");
+  CHECK(repeatsOf(run) == kBlocks - 2);
+}
+
+TEST_CASE("what data or the block's index steers is checked in every block") {
+  // Each is faulty in block 17 alone.
+  for (const char *fault : {
+           "setp.eq.u32 %p0, %r1, 1090; @%p0 st.shared.u32 [%m], %t;",
+           "setp.ne.u32 %p0, %r1, 1090; @%p0 bra end; st.shared.u32 [%m], %t; end: ret;",
+           "setp.eq.u32 %p0, %r0, 17; selp.b32 %r4, 0, 256, %p0; add.u32 %r4, %r4, %m; st.shared.u32 [%r4], %t;",
+           "setp.eq.u32 %p0, %r1, 1090; selp.b32 %r4, %r1, 0, %p0; st.shared.u32 [%s+512], %r4;",
+           "setp.eq.u32 %p0, %r0, 17; ld.shared.u32 %r4, [%m+512]; selp.b32 %r4, %r4, 0, %p0; st.global.u32 [%out], "
+           "%r4;",
+           "setp.eq.u32 %p0, %r0, 17; selp.b32 %r4, 0xfffffffe, -1, %p0; vote.sync.ballot.b32 %r5, %p0, %r4;",
+       }) {
+    const Simulation run = compare(kReverse + fault);
+    CHECK_FALSE(run.alarms().empty());
+    CHECK(repeatsOf(run) == 0);
+  }
+}
+
+TEST_CASE("a block that repeats another has its global accesses checked") {
+  const std::string move = "setp.eq.u32 %p0, %r1, 1090; selp.b64 %rd0, ";
+  CHECK(compare(kReverse + move + "%base, %out, %p0; st.global.u32 [%rd0], %r1;").alarms() == "global-race");
+  const Simulation stopped = compare(kReverse + move + "0, %out, %p0; ld.global.u32 %r4, [%rd0];");
+  CHECK(stopped.alarms() == "invalid-global-access");
+  CHECK(repeatsOf(stopped) == 17);
+}
+
+TEST_CASE("a clock reads the same with repeats") {
+  CHECK(compare(kReverse + "mov.u32 %r4, %clock; st.global.u32 [%out], %r4;").output[0] != 0);
+}
+
+TEST_CASE("copies, mbarriers and clusters repeat") {
+  const Simulation copied = compare(R"(setp.eq.u32 %p0, %t, 0; @%p0 mbarrier.init.shared.b64 [%s+512], 64; bar.sync 0;
+    cp.async.ca.shared.global [%m], [%out], 4; cp.async.mbarrier.arrive.noinc.shared.b64 [%s+512];
+    wait: mbarrier.try_wait.parity.shared.b64 %p1, [%s+512], 0; @!%p1 bra wait;
+    xor.b32 %r2, %t, 63; mad.lo.u32 %r2, %r2, 4, %s; ld.shared.u32 %r3, [%r2]; st.global.u32 [%out+8192], %r3;)");
+  CHECK(copied.alarms().empty());
+  CHECK(repeatsOf(copied) == kBlocks - 1);
+
+  const Simulation exchanged = compare(R"(st.shared.u32 [%m], %r1; barrier.cluster.arrive; barrier.cluster.wait;
+    mov.u32 %r2, %cluster_ctarank; xor.b32 %r2, %r2, 1; mapa.shared::cluster.u32 %r2, %m, %r2;
+    ld.shared::cluster.u32 %r3, [%r2]; st.global.u32 [%out], %r3; barrier.cluster.arrive; barrier.cluster.wait;)",
+                                       2);
+  CHECK(exchanged.alarms().empty());
+  CHECK(repeatsOf(exchanged) == kBlocks / 2 - 1);
+  CHECK(exchanged.output[22 * 64] == 23 * 64);
+}
+
+TEST_CASE("random programs give the same reports and results with repeats") {
+  std::mt19937 random(1);
+  const auto oneOf = [&](std::initializer_list<const char *> choices) {
+    return choices.begin()[random() % choices.size()];
+  };
+  unsigned withRepeats = 0, withAlarms = 0;
+  for (unsigned program = 0; program < 300; ++program) {
+    std::string body = "mad.lo.u32 %r2, %t, 16, %s; st.shared.v4.u32 [%r2], {%r1, %t, %r0, %r1}; bar.sync 0;\n"
+                       "mov.u32 %r6, 0; mov.u32 %r7, %t; trip:\n";
+    for (unsigned line = 0; line < 4; ++line) {
+      // Mostly by the thread, often by the block, and now and then by data.
+      const auto source = [&](const char *usual) {
+        return random() % 16 == 0 ? "%r1" : random() % 8 == 0 ? "%r0" : usual;
+      };
+      const char *place = source("%t"), *condition = source(oneOf({"%t", "%t", "%r0", "%r6"}));
+      const unsigned flip = random() % 64, step = 4 << random() % 3, mask = random() % 64;
+      body += fmt::format(
+          "xor.b32 %r2, {}, {}; and.b32 %r2, %r2, 63; mad.lo.u32 %r3, %r2, {}, %s; mad.lo.u32 %r2, %r2, 16, %s;"
+          "and.b32 %r4, {}, {}; setp.lt.u32 %p0, %r4, 20;\n",
+          place, flip, step, condition, mask);
+      const std::string action =
+          oneOf({"ld.shared.u32 %r7, [%r3];", "st.shared.u32 [%r3], %r1;", "ld.shared.u16 %r7, [%r3+2];",
+                 "st.shared.u16 [%r3], %r1;", "ld.shared.v2.u32 {%r7, %r1}, [%r2+8];",
+                 "st.shared.v4.u32 [%r2], {%r7, %r1, %r6, %r7};", "ld.shared.u32 %r7, [%s+20];",
+                 "atom.shared.add.u32 %r5, [%r3], %r1;", "add.u32 %r7, %r7, %r1;", "st.global.u32 [%out+8192], %r7;"});
+      body += random() % 2 == 0 ? "@%p0 " + action : fmt::format("@!%p0 bra past{0}; {1} past{0}:", line, action);
+      body += " mad.lo.u32 %r1, %r1, 3, %r7; ";
+      body += oneOf({"", "shfl.sync.bfly.b32 %r1, %r1, 5, 31, -1; "});
+      body += random() % 8 == 0 ? "\n" : "bar.sync 0;\n";
+    }
+    const Simulation run =
+        compare(body + "add.u32 %r6, %r6, 11; setp.lt.u32 %p1, %r6, 30; @%p1 bra trip; st.global.u32 [%out], %r1;");
+    withRepeats += unsigned(repeatsOf(run) != 0);
+    withAlarms += unsigned(!run.alarms().empty());
+  }
+  CHECK(withRepeats > 60);
+  CHECK(withAlarms > 30);
+}
