@@ -28,10 +28,13 @@ tilecheck_library(check
     traffic_report.cpp
     value_tracker.cpp
     view_table.cpp
+    word_banks.cpp
     ${rule_sources}
   IMPLEMENTS rules
   USES tilecheck_race
 )
+# For the headers that compile code once for each vector target.
+set_source_files_properties(word_banks.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/sim/exec)
 
 # The table of rules alone, for those that name a rule and must not see the simulator.
 add_library(tilecheck_rules INTERFACE)

@@ -1,6 +1,7 @@
 #include "tilecheck/check/bank_counter.h"
 
 #include "tilecheck/exec/cluster.h"
+#include "word_banks.h"
 
 namespace tilecheck::check {
 namespace {
@@ -70,8 +71,7 @@ BankCost BankCounter::costOf(const exec::WarpAccess &access, uint32_t bytes) {
   uint32_t differences = (access.lanes ^ known.lanes) | (site ^ known.site) | distance % kBankBytes;
   for (unsigned lane = 0; lane < kWarpSize; ++lane)
     differences |= access.offsets[lane] - known.offsets[lane] - distance;
-  if (differences != 0)
-    known = {access.offsets, access.lanes, site, bankCost(*access.banks, bytes, access.lanes, access.offsets)};
+  if (differences != 0) known = {access.offsets, access.lanes, site, quickBankCost(access, bytes)};
   return known.cost;
 }
 

@@ -16,7 +16,7 @@ public:
     ++model.repeats;
   }
   void globalAccess(const exec::WarpAccess &access, const exec::GlobalWindow &window) override {
-    owner.Checkers::globalAccess(access, window);
+    owner.LaunchObserver::globalAccess(access, window);
   }
   void barrierReleased(const exec::Barrier &barrier) override {
     owner.ordering.blockMet(*barrier.waiters.front().warp->block);

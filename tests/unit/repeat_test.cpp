@@ -53,7 +53,7 @@ TEST_CASE("blocks that differ only in their data repeat the first") {
 
 TEST_CASE("one block that takes another branch is checked") {
   const Simulation run =
-      compare(kReverse + "setp.ne.u32 %p0, %r0, 17; @%p0 bra end; st.shared.u32 [%m], %t; end: ret;");
+      compare(kReverse + "setp.ne.u32 %p0, %r0, 17; @%p0 bra end; st.shared.u32 [%s+512], %t; end: ret;");
   CHECK(run.alarms() == "missing-barrier");
   CHECK(repeatsOf(run) == kBlocks - 2);
 }

@@ -63,12 +63,13 @@ void RaceDetector::settle() {
   logSize = offsetCount = 0;
   logged = dirty = surveyed = 0;
   visited = inFlight;
+  listed = inFlight[0] | inFlight[1] | inFlight[2] | inFlight[3];
 }
 
-/// The first granule of each lane.
 LaneGranules RaceDetector::granulesOf(Pattern pattern, uint32_t bytes, uint32_t start, const uint32_t *offsets) const {
-  if (pattern == Pattern::Contiguous && bytes == granuleBytes()) return {nullptr, start >> shift};
-  return {offsets, 0, shift};
+  const unsigned spread = std::countr_zero(std::max(bytes >> shift, 1U));
+  if (pattern == Pattern::Contiguous && bytes >= granuleBytes()) return {nullptr, start >> shift, shift, spread};
+  return {offsets, 0, shift, spread};
 }
 
 [[gnu::flatten]] LaneMask RaceDetector::check(const WarpAccess &access, Regions regions) {
@@ -90,18 +91,19 @@ void RaceDetector::findWholeRegions(Regions regions) {
   whole |= vectors.inside(writes, regions, regionShift - shift, ordering.origin(), ordering.settled());
 }
 
-/// True if every granule of the access was written before all threads last met: the common case of a read.
+/// True if every granule of the access was written before all threads last met, or by the thread itself: the common
+/// cases of a read.
 bool RaceDetector::areWritesSettled(const WarpAccess &access, Regions regions) {
   if (const Regions unknown = regions & ~(whole | dirty | surveyed)) findWholeRegions(unknown);
   if ((regions & (~whole | dirty)) == 0) return true;
   const uint32_t origin = ordering.origin(), settled = ordering.settled();
   const uint32_t first = access.lowest >> shift, count = ((access.highest + access.bytes - 1) >> shift) + 1 - first;
   if (count == 1) return writes.times[first] - origin < settled - origin;
-  if (count <= kWarpSize && (vectors.outside(writes, {nullptr, first}, origin, settled) << (kWarpSize - count)) == 0)
-    return true;
-  for (LaneGranules granules{access.offsets.data(), 0, shift}; granules.first << shift < access.bytes; ++granules.first)
-    if ((vectors.outside(writes, granules, origin, settled) & access.lanes) != 0) return false;
-  return true;
+  if (count <= kWarpSize && (vectors.outside(writes, first, origin, settled) << (kWarpSize - count)) == 0) return true;
+  // A transfer's lanes are not threads.
+  const uint32_t thread = access.issuer ? Author::kAgentMask + 1 : access.warp->thread(0);
+  return vectors.foreign(writes, granulesOf(access.pattern, access.bytes, startOf(access), access.offsets.data()),
+                         access.lanes, origin, settled, thread) == 0;
 }
 
 LaneMask RaceDetector::visit(const WarpAccess &access, Regions regions) {
@@ -123,6 +125,7 @@ LaneMask RaceDetector::visit(const WarpAccess &access, Regions regions) {
 /// No barrier settles these, so they bypass the log. One that completes on an mbarrier is that engine's visit.
 void RaceDetector::addVisitsInFlight(const WarpAccess &access, Regions regions) {
   inFlight[size_t(access.kind)] |= regions;
+  listed |= regions;
   if (access.timing == Timing::Issued)
     return forEachGranule(access, shift, [&](unsigned lane, uint32_t granule) {
       visitors.add(granule, visitOf(access, kInFlight, 1U << lane));
@@ -237,7 +240,7 @@ void RaceDetector::emptyFullLog() {
     first = end;
   }
   logSize = offsetCount = 0;
-  logged = 0;
+  listed |= std::exchange(logged, 0);
 }
 
 /// Moves the entries that touch `regions` to the visitor table.
@@ -246,6 +249,7 @@ void RaceDetector::emptyLog(Regions regions) {
   uint32_t kept = 0;
   for (const LoggedAccess &entry : std::span(log).first(logSize)) {
     if ((entry.regions & regions) != 0) {
+      listed |= entry.regions;
       addVisitors(entry);
     } else {
       logged |= entry.regions;
@@ -257,33 +261,44 @@ void RaceDetector::emptyLog(Regions regions) {
 }
 
 void RaceDetector::addVisitors(const LoggedAccess &entry) {
-  Lanes<uint32_t> inOrder;
-  if (entry.pattern != Pattern::Scattered)
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      inOrder[lane] = entry.start + (entry.pattern == Pattern::Contiguous ? lane * entry.bytes : 0);
-  const Lanes<uint32_t> &offsets = entry.pattern == Pattern::Scattered ? loggedOffsets[entry.offsets] : inOrder;
-  const bool areOwnReads = entry.kind == AccessKind::Read && entry.pattern != Pattern::Broadcast && !entry.issuer;
-  LaneGranules granules = granulesOf(entry.pattern, entry.bytes, entry.start, offsets.data());
-  for (uint32_t part = 0; part << shift < entry.bytes; ++part, ++granules.first) {
-    Visit visit{entry.time, entry.lanes, entry.op->accessSite, entry.warp->index, entry.kind};
-    if (areOwnReads)
-      visit.lanes = vectors.claim(visitors.stamps, granules, visit.lanes, ordering.settled(), visit.time,
-                                  {visit.warp * kWarpSize, visit.site});
-    for (LaneMask left = visit.lanes; left != 0;) {
-      const unsigned lane = firstLane(left);
-      const LaneMask together = entry.pattern == Pattern::Broadcast ? left : 1U << lane;
-      visit.lanes = entry.issuer ? 1U << *entry.issuer : together;
-      visitors.add((offsets[lane] >> shift) + part, visit);
-      left &= ~together;
-    }
+  const uint32_t *offsets = entry.pattern == Pattern::Scattered ? loggedOffsets[entry.offsets].data() : nullptr;
+  Visit visit{entry.time, entry.lanes, entry.op->accessSite, entry.warp->index, entry.kind};
+  LaneMask left = entry.lanes;
+  if (entry.kind == AccessKind::Read && entry.pattern != Pattern::Broadcast && !entry.issuer)
+    left = vectors.claim(visitors.stamps, granulesOf(entry.pattern, entry.bytes, entry.start, offsets), left,
+                         ordering.settled(), visit.time, {visit.warp * kWarpSize, visit.site});
+  while (left != 0) {
+    const unsigned lane = firstLane(left);
+    const LaneMask together = entry.pattern == Pattern::Broadcast ? left : 1U << lane;
+    const uint32_t offset = offsets != nullptr
+                                ? offsets[lane]
+                                : entry.start + (entry.pattern == Pattern::Contiguous ? lane * entry.bytes : 0);
+    visit.lanes = entry.issuer ? 1U << *entry.issuer : together;
+    for (uint32_t part = 0; part << shift < entry.bytes; ++part) visitors.add((offset >> shift) + part, visit);
+    left &= ~together;
   }
 }
 
+/// Whether the log surely has no other thread's visit to what a contiguous write touches, as where each thread updates
+/// its own elements. It can then stay as it is.
+bool RaceDetector::passesLog(const WarpAccess &write, Regions regions) const {
+  constexpr uint32_t kMostEntries = 64;
+  if (write.pattern != Pattern::Contiguous || write.issuer || logSize > kMostEntries) return false;
+  return std::ranges::all_of(std::span(log).first(logSize), [&, start = startOf(write)](const LoggedAccess &entry) {
+    if ((entry.regions & regions) == 0) return true;
+    if (entry.pattern != Pattern::Contiguous || entry.bytes != write.bytes || entry.kind != AccessKind::Read ||
+        entry.issuer)
+      return false;
+    const int32_t lanesAhead = int32_t(entry.start - start) >> std::countr_zero(write.bytes);
+    if (std::abs(lanesAhead) >= int32_t(kWarpSize) || (lanesAhead == 0 && entry.warp == write.warp)) return true;
+    return ((lanesAhead >= 0 ? entry.lanes << lanesAhead : entry.lanes >> -lanesAhead) & write.lanes) == 0;
+  });
+}
+
 void RaceDetector::write(const WarpAccess &access, Regions regions) {
-  if ((logged & regions) != 0) emptyLog(regions);
+  if ((logged & regions) != 0 && !passesLog(access, regions)) emptyLog(regions);
   dirty |= regions;
   if (access.timing != Timing::Immediate) whole &= ~regions;
-  const bool mayBeVisited = ((visited[0] | visited[1] | visited[2] | visited[3]) & regions) != 0;
   const uint32_t settled = ordering.settled(), site = access.op->accessSite, firstThread = access.warp->thread(0);
   uint32_t time = access.timing == Timing::Issued ? kInFlight : ordering.now();
   std::optional<Ordering::Agent> engine;
@@ -292,20 +307,22 @@ void RaceDetector::write(const WarpAccess &access, Regions regions) {
     time |= kSignalled;
   }
 
-  LaneGranules granules = granulesOf(access.pattern, access.bytes, startOf(access), access.offsets.data());
-  for (uint32_t part = 0; part << shift < access.bytes; ++part, ++granules.first) {
-    LaneMask contested = access.lanes;
-    if (!engine && !access.issuer) {
-      contested = mayBeVisited ? vectors.foreign(visitors.stamps, granules, access.lanes, settled, firstThread) : 0;
-      contested |= vectors.claim(writes, granules, access.lanes & ~contested, settled, time, {firstThread, site});
-    }
+  LaneMask contested = access.lanes;
+  if (!engine && !access.issuer) {
+    const LaneGranules granules = granulesOf(access.pattern, access.bytes, startOf(access), access.offsets.data());
+    contested =
+        (listed & regions) != 0 ? vectors.foreign(visitors.stamps, granules, access.lanes, 0, settled, firstThread) : 0;
+    contested |= vectors.claim(writes, granules, access.lanes & ~contested, settled, time, {firstThread, site});
+  }
+  if (contested == 0) return;
+  if ((logged & regions) != 0) emptyLog(regions);
+  for (uint32_t part = 0; part << shift < access.bytes; ++part)
     forEachLane(contested, [&](unsigned lane) {
       const uint32_t granule = (access.offsets[lane] >> shift) + part;
       writeContested(access, lane, granule);
       writes.times[granule] = time;
       writes.authors[granule] = Author(engine.value_or(threadOf(access, lane)), site).word;
     });
-  }
 }
 
 /// Whether a store gives the granule the value that it has, from a write that the thread may not follow.
@@ -361,7 +378,7 @@ void RaceDetector::writeContested(const WarpAccess &access, unsigned lane, uint3
     const Author author(writes.authors[granule]);
     visitors.add(granule, {time, 1U << author.agent() % kWarpSize, author.site(), author.agent() / kWarpSize,
                            AccessKind::Write});
-    visited[size_t(AccessKind::Write)] |= regionsOf(access);
+    listed |= regionsOf(access);
     return;
   }
   if (!followsLastWrite(granule, thread)) reportLastWrite(access, lane, granule);
@@ -381,7 +398,7 @@ void RaceDetector::complete(const WarpAccess &access) {
     } else {
       // Another thread has repeated the copy since.
       visitors.add(granule, visitOf(access, ordering.now(), 1U << lane));
-      visited[size_t(AccessKind::Write)] |= regionsOf(access);
+      listed |= regionsOf(access);
     }
   });
 }

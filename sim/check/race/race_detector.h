@@ -90,6 +90,7 @@ private:
   [[gnu::noinline]] void makeRoom();
   void emptyFullLog();
   [[gnu::noinline]] void emptyLog(Regions regions);
+  bool passesLog(const exec::WarpAccess &write, Regions regions) const;
   void addVisitors(const LoggedAccess &logged);
   [[gnu::noinline]] void write(const exec::WarpAccess &access, Regions regions);
   [[gnu::noinline]] void writeContested(const exec::WarpAccess &access, unsigned lane, uint32_t granule);
@@ -130,6 +131,8 @@ private:
   Regions whole = 0, dirty = 0, surveyed = 0;
   /// Where the log has entries, where there may be visitors of each kind, and where some have been in flight.
   Regions logged = 0;
+  /// Where the visitor table may hold something that is not settled.
+  Regions listed = 0;
   std::array<Regions, 4> visited{}, inFlight{};
   bool sawAsync = false;
 };

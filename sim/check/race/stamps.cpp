@@ -1,6 +1,9 @@
 #include "stamps.h"
 
+#include "places.h"
 #include "vector/targets.h"
+
+#include <algorithm>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "stamps.cpp"
@@ -19,21 +22,11 @@ constexpr lanes::Tag<uint32_t> kTag;
 constexpr unsigned kStep = lanes::kStep<uint32_t>;
 using Words = hn::Vec<decltype(kTag)>;
 
-HWY_INLINE auto indicesAt(const LaneGranules &granules, unsigned at) {
-  const Words own = hn::ShiftRightSame(hn::LoadU(kTag, granules.offsets + at), int(granules.shift));
-  return hn::BitCast(lanes::Tag<int32_t>(), hn::Add(own, hn::Set(kTag, granules.first)));
-}
-
-HWY_INLINE Words fetch(const std::vector<uint32_t> &words, const LaneGranules &granules, unsigned at) {
-  if (granules.offsets == nullptr) return hn::LoadU(kTag, words.data() + granules.first + at);
-  return hn::GatherIndex(kTag, words.data(), indicesAt(granules, at));
-}
-
-HWY_INLINE LaneMask outside(const Stamps &stamps, const LaneGranules &granules, uint32_t origin, uint32_t settled) {
+HWY_INLINE uint32_t outside(const Stamps &stamps, uint32_t first, uint32_t origin, uint32_t settled) {
   LaneMask found = 0;
   HWY_UNROLL(8)
   for (unsigned at = 0; at < kWarpSize; at += kStep) {
-    const Words age = hn::Sub(fetch(stamps.times, granules, at), hn::Set(kTag, origin));
+    const Words age = hn::Sub(hn::LoadU(kTag, stamps.times.data() + first + at), hn::Set(kTag, origin));
     found |= lanes::lanesAt<uint32_t>(hn::Ge(age, hn::Set(kTag, settled - origin)), at);
   }
   return found;
@@ -47,71 +40,112 @@ uint64_t inside(const Stamps &stamps, uint64_t regions, unsigned shift, uint32_t
     const unsigned region = std::countr_zero(regions);
     uint32_t at = region * length;
     const size_t end = at + length;
-    while (at < end && at < granules && (outside(stamps, {nullptr, at}, origin, settled) & own) == 0) at += kWarpSize;
+    while (at < end && at < granules && (outside(stamps, at, origin, settled) & own) == 0) at += kWarpSize;
     found |= uint64_t{at >= end} << region;
   }
   return found;
 }
 
-HWY_INLINE bool isForeign(uint32_t time, uint32_t author, uint32_t settled, uint32_t thread) {
-  return time >= settled && ((author & Author::kAgentMask) != thread || time > INT32_MAX);
-}
+/// What makes a stamp foreign to a lane of a warp whose lane 0 is `thread`.
+struct Test {
+  uint32_t origin, settled, thread;
 
-HWY_INLINE LaneMask foreignInOrder(const Stamps &stamps, uint32_t first, uint32_t settled, uint32_t thread) {
-  LaneMask found = 0;
-  HWY_UNROLL(8)
-  for (unsigned at = 0; at < kWarpSize; at += kStep) {
-    const Words times = hn::LoadU(kTag, stamps.times.data() + first + at);
-    const Words agents =
-        hn::And(hn::LoadU(kTag, stamps.authors.data() + first + at), hn::Set(kTag, Author::kAgentMask));
-    const auto isOwn = hn::And(hn::Eq(agents, hn::Iota(kTag, thread + at)), hn::Le(times, hn::Set(kTag, INT32_MAX)));
-    found |= lanes::lanesAt<uint32_t>(hn::AndNot(isOwn, hn::Ge(times, hn::Set(kTag, settled))), at);
+  HWY_INLINE bool isForeign(uint32_t time, const uint32_t &author, unsigned lane) const {
+    return time - origin >= settled - origin &&
+           ((author & Author::kAgentMask) != thread + lane || time - origin > INT32_MAX - origin);
   }
-  return found;
+};
+
+/// The lanes of a vector's granules, from the `at`-th of a run on.
+HWY_INLINE Words lanesOfRun(unsigned at, unsigned spread) {
+  return hn::ShiftRightSame(hn::Iota(kTag, at), int(spread));
 }
 
-// Scattered lanes go one by one, in this and the next: that beats gathers and scatters, the more so as some are idle.
-LaneMask foreign(const Stamps &stamps, const LaneGranules &granules, LaneMask asked, uint32_t settled,
-                 uint32_t thread) {
-  if (granules.offsets == nullptr) return asked & foreignInOrder(stamps, granules.first, settled, thread);
-  const uint32_t *times = stamps.times.data() + granules.first, *authors = stamps.authors.data() + granules.first;
+HWY_INLINE LaneMask foreignInOrder(const Stamps &stamps, uint32_t first, unsigned spread, LaneMask asked, Test test) {
+  const uint32_t *times = stamps.times.data() + first, *authors = stamps.authors.data() + first;
   LaneMask found = 0;
-  forEachLane(asked, [&](unsigned lane) {
-    const uint32_t at = granules.offsets[lane] >> granules.shift;
-    if (isForeign(times[at], authors[at], settled, thread + lane)) [[unlikely]]
-      found |= 1U << lane;
-  });
-  return found;
+  for (unsigned start = 0; start < unsigned(std::bit_width(asked)) << spread; start += kWarpSize) {
+    uint32_t granules = 0;
+    HWY_UNROLL(8)
+    for (unsigned at = 0; at < kWarpSize; at += kStep) {
+      const Words ages = hn::Sub(hn::LoadU(kTag, times + start + at), hn::Set(kTag, test.origin));
+      const Words agents = hn::And(hn::LoadU(kTag, authors + start + at), hn::Set(kTag, Author::kAgentMask));
+      const auto isOwn = hn::And(hn::Eq(agents, hn::Add(lanesOfRun(start + at, spread), hn::Set(kTag, test.thread))),
+                                 hn::Le(ages, hn::Set(kTag, INT32_MAX - test.origin)));
+      granules |=
+          lanes::lanesAt<uint32_t>(hn::AndNot(isOwn, hn::Ge(ages, hn::Set(kTag, test.settled - test.origin))), at);
+    }
+    if (spread == 0) return granules & asked;
+    forEachLane(granules, [&](unsigned at) { found |= 1U << ((start + at) >> spread); });
+  }
+  return found & asked;
 }
 
-LaneMask claim(Stamps &stamps, const LaneGranules &granules, LaneMask asked, uint32_t settled, uint32_t time,
-               Author author) {
-  uint32_t *HWY_RESTRICT times = stamps.times.data() + granules.first,
-                         *HWY_RESTRICT authors = stamps.authors.data() + granules.first;
-  if (granules.offsets != nullptr) {
-    const uint32_t *HWY_RESTRICT offsets = granules.offsets;
-    const unsigned shift = granules.shift;
-    LaneMask refused = 0;
-    forEachLane(asked, [&](unsigned lane) {
-      const uint32_t at = offsets[lane] >> shift;
-      if (isForeign(times[at], authors[at], settled, author.agent() + lane)) [[unlikely]] {
-        refused |= 1U << lane;
-        return;
-      }
-      times[at] = time;
-      authors[at] = author.word + lane;
+HWY_INLINE LaneMask claimInOrder(Stamps &stamps, uint32_t first, unsigned spread, LaneMask asked, uint32_t settled,
+                                 uint32_t time, Author author) {
+  const LaneMask refused = foreignInOrder(stamps, first, spread, asked, {0, settled, author.agent()});
+  uint32_t *HWY_RESTRICT times = stamps.times.data() + first, *HWY_RESTRICT authors = stamps.authors.data() + first;
+  for (unsigned start = 0; start < unsigned(std::bit_width(asked)) << spread; start += kWarpSize) {
+    HWY_UNROLL(8)
+    for (unsigned at = start; at < start + kWarpSize; at += kStep) {
+      const Words own = lanesOfRun(at, spread);
+      const auto mask = hn::TestBit(hn::Set(kTag, asked & ~refused), hn::Shl(hn::Set(kTag, 1), own));
+      hn::StoreU(hn::IfThenElse(mask, hn::Set(kTag, time), hn::LoadU(kTag, times + at)), kTag, times + at);
+      hn::StoreU(hn::IfThenElse(mask, hn::Add(own, hn::Set(kTag, author.word)), hn::LoadU(kTag, authors + at)), kTag,
+                 authors + at);
+    }
+    if (spread == 0) break;
+  }
+  return refused;
+}
+
+/// Calls `pass(lane, first granule, count)` for the lanes that are not foreign, and returns the others. They go one by
+/// one: that beats gathers and scatters, the more so as some are idle.
+template <class Pass>
+HWY_INLINE LaneMask sortScattered(const Stamps &stamps, const LaneGranules &granules, LaneMask asked, Test test,
+                                  Pass pass) {
+  const uint32_t *times = stamps.times.data(), *authors = stamps.authors.data(), *offsets = granules.offsets;
+  LaneMask found = 0;
+  const auto sort = [&, shift = granules.shift](unsigned count) {
+    exec::visitLanes(asked, [&](unsigned lane) {
+      const size_t first = offsets[lane] >> shift;
+      for (size_t at = first; at != first + count; ++at)
+        if (test.isForeign(times[at], authors[at], lane)) [[unlikely]] {
+          found |= 1U << lane;
+          return;
+        }
+      pass(lane, first, count);
     });
-    return refused;
-  }
-  const LaneMask chosen = asked & ~foreignInOrder(stamps, granules.first, settled, author.agent());
-  HWY_UNROLL(8)
-  for (unsigned at = 0; at < kWarpSize; at += kStep) {
-    const auto mask = lanes::maskAt<uint32_t>(chosen, at);
-    hn::StoreU(hn::IfThenElse(mask, hn::Set(kTag, time), hn::LoadU(kTag, times + at)), kTag, times + at);
-    hn::StoreU(hn::IfThenElse(mask, hn::Iota(kTag, author.word + at), hn::LoadU(kTag, authors + at)), kTag,
-               authors + at);
-  }
-  return asked & ~chosen;
+  };
+  if (granules.spread == 0)
+    sort(1);
+  else if (granules.spread == 1)
+    sort(2);
+  else
+    sort(1U << granules.spread);
+  return found;
+}
+
+HWY_FLATTEN LaneMask foreign(const Stamps &stamps, const LaneGranules &granules, LaneMask asked, uint32_t origin,
+                             uint32_t settled, uint32_t thread) {
+  const Test test{origin, settled, thread};
+  if (granules.offsets != nullptr)
+    return sortScattered(stamps, granules, asked, test, [](unsigned, size_t, unsigned) {});
+  return granules.spread == 0 ? foreignInOrder(stamps, granules.first, 0, asked, test)
+                              : foreignInOrder(stamps, granules.first, granules.spread, asked, test);
+}
+
+HWY_FLATTEN LaneMask claim(Stamps &stamps, const LaneGranules &granules, LaneMask asked, uint32_t settled,
+                           uint32_t time, Author author) {
+  if (granules.offsets == nullptr)
+    return granules.spread == 0 ? claimInOrder(stamps, granules.first, 0, asked, settled, time, author)
+                                : claimInOrder(stamps, granules.first, granules.spread, asked, settled, time, author);
+  return sortScattered(
+      stamps, granules, asked, {0, settled, author.agent()},
+      [=, times = stamps.times.data(), authors = stamps.authors.data()](unsigned lane, size_t first, unsigned count) {
+        std::fill_n(times + first, count, time);
+        std::fill_n(authors + first, count, author.word + lane);
+      });
 }
 
 } // namespace tilecheck::check::HWY_NAMESPACE

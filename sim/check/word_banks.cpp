@@ -1,0 +1,63 @@
+#include "word_banks.h"
+
+#include "vector/targets.h"
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "word_banks.cpp"
+#include <hwy/foreach_target.h>
+
+#include "vector/dispatch.h"
+#include "vector/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tilecheck::check::HWY_NAMESPACE {
+
+constexpr uint32_t kRowBytes = kBankCount * kBankBytes;
+
+/// Each bank gets a bit for each row in which a lane names it.
+template <class Rows> HWY_INLINE uint32_t mostRowsOfBank(const Lanes<uint32_t> &offsets, const Lanes<uint32_t> &banks) {
+  Lanes<Rows> rows;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    rows[lane] = Rows{1} << offsets[lane] / kRowBytes % (8 * sizeof(Rows));
+  std::array<Rows, kBankCount> used{};
+  // Left to itself, the compiler picks each lane out of a vector register, which takes longer than a load.
+  asm volatile("" : : "r"(rows.data()), "r"(banks.data()) : "memory");
+  HWY_UNROLL(32)
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) used[banks[lane]] |= rows[lane];
+  uint32_t most = 0;
+  for (const Rows ofBank : used) most = std::max<uint32_t>(most, std::popcount(ofBank));
+  return most;
+}
+
+/// 0 if the lanes lie too far apart to tell. Idle lanes have the offsets of active ones, which adds no turn.
+HWY_FLATTEN uint32_t turnsOf(const exec::WarpAccess &access) {
+  Lanes<uint32_t> banks;
+  uint32_t named = 0;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    banks[lane] = access.offsets[lane] / kBankBytes % kBankCount;
+    named |= 1U << banks[lane];
+  }
+  if (std::popcount(named) == std::popcount(access.lanes)) return 1;
+  const uint32_t span = access.highest / kRowBytes - access.lowest / kRowBytes;
+  if (span < 32) return mostRowsOfBank<uint32_t>(access.offsets, banks);
+  return span < 64 ? mostRowsOfBank<uint64_t>(access.offsets, banks) : 0;
+}
+
+} // namespace tilecheck::check::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tilecheck::check {
+
+BankCost quickBankCost(const exec::WarpAccess &access, uint32_t bytes) {
+  using exec::bestVectorTarget;
+  static const auto kTurnsOf = TILECHECK_BEST_TARGET(turnsOf);
+  if (bytes <= kBankBytes && *access.banks != BankOperation::Atomic && access.strayLanes == 0)
+    if (const uint32_t turns = kTurnsOf(access)) return {.wavefronts = turns, .ideal = 1, .degree = turns};
+  return bankCost(*access.banks, bytes, access.lanes, access.offsets);
+}
+
+} // namespace tilecheck::check
+#endif
