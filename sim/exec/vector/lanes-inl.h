@@ -28,10 +28,15 @@ template <class T, class Mask> HWY_INLINE LaneMask lanesAt(Mask mask, unsigned f
   return LaneMask(hn::BitsFromMask(Tag<T>(), mask)) << first;
 }
 
+/// An op's result. It is in a register, which saves a load on the way to each store.
+template <class T> HWY_INLINE T *outputOf(const Op &op, const Warp &warp, unsigned index = 0) {
+  return warp.lanes<T>({op.output(index).offset, Operand::File::Registers});
+}
+
 /// Copies the values of `lanes`, and leaves the others.
 template <class T> HWY_INLINE void commit(T *to, const T *values, LaneMask lanes) {
   const Tag<T> tag;
-  if (lanes == kAllLanes) {
+  if (lanes == kAllLanes) [[likely]] {
     HWY_UNROLL(16)
     for (unsigned at = 0; at < kWarpSize; at += kStep<T>) hn::Store(hn::LoadU(tag, values + at), tag, to + at);
     return;

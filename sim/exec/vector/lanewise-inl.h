@@ -32,7 +32,7 @@ HWY_INLINE void runLanes(Result (*)(Arguments...), std::index_sequence<Index...>
   } else {
     for (unsigned lane = 0; lane < kWarpSize; ++lane)
       results[lane] = toStored(Function(std::get<Index>(inputs)[lane]...));
-    commit(warp.lanes<Word>(op.output()), results.data(), lanes);
+    commit(outputOf<Word>(op, warp), results.data(), lanes);
   }
 }
 

@@ -76,7 +76,7 @@ template <class T> HWY_INLINE void loadElement(const Places &places, size_t skip
 
 /// One element, or two or four words.
 template <class T, unsigned Count> HWY_INLINE void loadFrom(const Places &places, const Op &op, Warp &warp) {
-  const auto output = [&](unsigned index) { return warp.lanes<Stored<T>>(op.operands[index]); };
+  const auto output = [&](unsigned index) { return outputOf<Stored<T>>(op, warp, index); };
   if constexpr (Count == 1) {
     loadElement<T>(places, 0, true, output(0));
   } else if (places.pattern == Pattern::Broadcast) {
