@@ -161,6 +161,7 @@ GlobalScreen::Line &GlobalScreen::lineAt(Buffer *buffer, uint64_t index) {
   uint32_t &slot = slots[slotOf(buffer, index)];
   if (slot == 0) {
     lines.push_back({.buffer = buffer, .index = index});
+    buffer->expect(index);
     slot = lines.size();
   }
   return lines[slot - 1];

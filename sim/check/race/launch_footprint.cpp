@@ -16,13 +16,45 @@ constexpr std::array<std::byte, kPageBytes> kZeros{};
 
 uint32_t changedOf(const LaunchFootprint::Masks &masks) { return masks[size_t(Write)] | masks[size_t(Atomic)]; }
 
+/// A line's masks. Each word has all kinds for half of the granules, so that one atomic update shows every clash there.
+class SharedMasks {
+public:
+  using Masks = LaunchFootprint::Masks;
+
+  Masks load() const { return unpack(halves[0].load(), halves[1].load()); }
+  /// Returns what it held before.
+  Masks add(const Masks &masks) { return unpack(addHalf(masks, 0), addHalf(masks, 1)); }
+
+private:
+  static constexpr unsigned kBits = 16;
+
+  static Masks unpack(uint64_t lower, uint64_t upper) {
+    Masks masks;
+    for (size_t kind = 0; kind < masks.size(); ++kind)
+      masks[kind] = uint16_t(lower >> kind * kBits) | uint32_t(upper >> kind * kBits) << kBits;
+    return masks;
+  }
+
+  uint64_t addHalf(const Masks &masks, unsigned half) {
+    uint64_t word = 0;
+    for (size_t kind = 0; kind < masks.size(); ++kind)
+      word |= uint64_t{uint16_t(masks[kind] >> half * kBits)} << kind * kBits;
+    return word != 0 ? halves[half].fetch_or(word, std::memory_order_relaxed) : 0;
+  }
+
+  std::array<std::atomic<uint64_t>, 2> halves{};
+};
+
 } // namespace
 
 struct LaunchFootprint::Buffer::Chunk {
   explicit Chunk(unsigned lineShift) : lines(kChunkBytes >> lineShift) {}
 
+  SharedMasks &masksOf(uint64_t line) { return lines[line & (lines.size() - 1)]; }
+
+  /// For saving a page.
   std::mutex mutex;
-  std::vector<Masks> lines;
+  std::vector<SharedMasks> lines;
   /// A bit for each page.
   std::atomic<uint32_t> saved = 0, contested = 0;
   /// Null for a page of zeros.
@@ -68,13 +100,14 @@ void LaunchFootprint::Buffer::save(uint64_t offset, uint64_t bytes) {
   }
 }
 
+void LaunchFootprint::Buffer::expect(uint64_t line) {
+  __builtin_prefetch(&chunkAt(line << lineShift).masksOf(line), 1);
+}
+
 void LaunchFootprint::Buffer::add(uint64_t line, const Masks &masks) {
-  Chunk &chunk = chunkAt(line << lineShift);
-  const std::lock_guard lock(chunk.mutex);
-  Masks &all = chunk.lines[line & (chunk.lines.size() - 1)];
+  const Masks all = chunkAt(line << lineShift).masksOf(line).add(masks);
   uint32_t clashes = 0;
   for (size_t kind = 0; kind < masks.size(); ++kind) clashes |= masks[kind] & rivalsOf(all, exec::AccessKind(kind));
-  for (size_t kind = 0; kind < masks.size(); ++kind) all[kind] |= masks[kind];
   if (clashes != 0) contest(line);
 }
 
@@ -95,7 +128,7 @@ template <class Visit> void LaunchFootprint::Buffer::forEachSavedLine(Visit visi
     if (Chunk *chunk = chunks[index])
       forEachLane(chunk->saved, [&](unsigned page) {
         for (uint64_t inside = page * kPageBytes; inside < (page + 1) * kPageBytes; inside += 1U << lineShift)
-          visit(index * kChunkBytes + inside, chunk->lines[inside >> lineShift]);
+          visit(index * kChunkBytes + inside, chunk->lines[inside >> lineShift].load());
       });
 }
 
