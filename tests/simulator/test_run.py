@@ -42,6 +42,29 @@ def test_bank_probe_matches_the_hardware_on_every_row(tilecheck):
     assert counted == [repeats * int(row["wavefronts"]) for row in rows]
 
 
+def results(run):
+    return re.findall(r"\b[0-9a-f]{16}\b", run.stdout)
+
+
+@pytest.mark.parametrize(("name", "size"), [("wmma", 256), ("row_norm", 32), ("radix_sort", 1 << 14), ("wgmma", 256)])
+def test_library_workload_is_the_same_with_and_without_repeats(tilecheck, name, size):
+    def run(threads, **environment):
+        source = DATA / "workloads_sm90.cu"
+        return tilecheck.check("run", "--threads", threads, "--arch", "sm_90a", source, "--", name, size, **environment)
+
+    plain = run(1, TILECHECK_REPEATS="off", TILECHECK_VECTORS="baseline")
+    plain.assert_clean()
+    for repeated in run(1), run(3):
+        assert repeated.report == plain.report
+        assert results(repeated) == results(plain) != []
+
+
+def test_a_wrong_setting_for_repeats_is_refused(tilecheck):
+    result = tilecheck("run", DATA / "workloads.cu", "--", "reduce", 256, TILECHECK_REPEATS="never")
+    assert result.status == 2
+    assert "TILECHECK_REPEATS is 'never'; it can be on or off" in result.stderr
+
+
 @pytest.mark.parametrize("name", ["transpose", "transpose_padded", "histogram"])
 def test_quick_workload_gives_the_h100s_output_and_wavefronts(tilecheck, name):
     (row,) = [row for row in table("workloads_h100.tsv") if row["name"] == name]
@@ -59,7 +82,7 @@ def test_small_workload_is_clean_and_the_same_on_any_thread_count(tilecheck, nam
     one, many = (tilecheck.check("run", "--threads", n, DATA / "workloads.cu", "--", name, size) for n in (1, 3))
     one.assert_clean()
     assert one.report == many.report
-    assert re.findall(r"\b[0-9a-f]{16}\b", one.stdout) == re.findall(r"\b[0-9a-f]{16}\b", many.stdout) != []
+    assert results(one) == results(many) != []
     (row,) = [row for row in table("workloads_h100.tsv") if row["name"] == name]
     scaled = one.report["launches"][-1]["wavefronts"] * (int(row["size"]) // size) ** power
     assert scaled == pytest.approx(int(row["wavefronts"]), rel=0.02)
