@@ -34,18 +34,15 @@ public:
 
   size_t bytes() const { return rows * rowBytes; }
 
-  /// Adds the shared addresses of the pieces of `bytes` bytes of one row, from that byte of the buffer on.
-  void addPieces(Pieces &pieces, size_t byte, size_t bytes) const {
+  /// The shared addresses of the buffer's pieces.
+  Pieces pieces() const {
     const uint32_t span = map.swizzleBytes(), pitch = map.swizzle == TensorMap::Swizzle::None ? rowBytes : span;
-    const uint32_t first = transfer.sharedAddress() + byte / rowBytes * pitch + byte % rowBytes;
-    for (uint32_t at = 0; at < bytes; at += kPieceBytes) pieces.push_back(swizzled(first + at, span));
-  }
-
-  Pieces allPieces() const {
-    Pieces pieces;
-    pieces.reserve(bytes() / kPieceBytes);
-    for (size_t row = 0; row < rows; ++row) addPieces(pieces, row * rowBytes, rowBytes);
-    return pieces;
+    const uint32_t perRow = rowBytes / kPieceBytes;
+    Pieces all(rows * perRow);
+    uint32_t start = transfer.sharedAddress();
+    for (uint32_t *row = all.data(); row != all.data() + all.size(); row += perRow, start += pitch)
+      for (uint32_t at = 0; at < perRow; ++at) row[at] = swizzled(start + at * kPieceBytes, span);
+    return all;
   }
 
   /// Calls `visit(global address, byte of the buffer, bytes)` for the part of each row that lies inside the tensor.
@@ -81,7 +78,7 @@ private:
           transfer.warp.cluster->kernel.name);
   }
 
-  std::optional<uint64_t> addressOfRow(size_t row) const {
+  std::optional<uint64_t> addressOfRow(uint32_t row) const {
     uint64_t address = map.address;
     for (unsigned dimension = 1; dimension < map.rank; row /= taken[dimension++]) {
       const uint64_t index = corner[dimension] + row % taken[dimension] * map.steps[dimension];
@@ -114,7 +111,7 @@ void loadBox(const Transfer &transfer) {
   if (transfer.input(Transfer::BlockMask) == 0)
     CompletionSignal(transfer.op, transfer.warp, transfer.lane, transfer.input(Transfer::Mbarrier))
         .requireBeside(transfer.sharedAddress(), transfer.input(Transfer::PairBit));
-  transfer.writeShared(box.allPieces(), data);
+  transfer.writeShared(box.pieces(), data);
 }
 
 void storeBox(const Transfer &transfer) {
@@ -124,10 +121,14 @@ void storeBox(const Transfer &transfer) {
   auto reduction = std::bit_cast<Reduction>(transfer.op.variant);
   reduction.element = box.map.element;
   if (!reduction.isLegal()) transfer.refuse("asks for a reduction that the tensor map's element type does not have");
+  const Pieces all = box.pieces();
   Pieces pieces;
-  box.forEachRowInside([&](uint64_t, size_t first, size_t bytes) { box.addPieces(pieces, first, bytes); });
+  box.forEachRowInside([&](uint64_t, size_t first, size_t bytes) {
+    pieces.insert(pieces.end(), all.begin() + first / kPieceBytes,
+                  all.begin() + (first + bytes + kPieceBytes - 1) / kPieceBytes);
+  });
   // A cluster that repeats this one may read less, but not more.
-  if (pieces.size() * kPieceBytes != box.bytes()) transfer.warp.cluster->stopRecording();
+  if (pieces.size() != all.size()) transfer.warp.cluster->stopRecording();
   const std::vector<std::byte> data = transfer.readSharedForGroup(std::move(pieces));
   size_t next = 0;
   box.forEachRowInside([&](uint64_t address, size_t, size_t bytes) {
