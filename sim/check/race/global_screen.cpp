@@ -84,11 +84,22 @@ void GlobalScreen::follow(const LoggedAccess &entry, const Lanes<uint32_t> *offs
     const bool sharesGranules = entry.bytes >> shift == 0;
     return touchRange(entry, entry.first, entry.end, sharesGranules ? kSeveral : entry.thread + lowest, sharesGranules);
   }
-  forEachLane(entry.lanes, [&](unsigned lane) {
-    const uint64_t first = entry.pattern == Pattern::Scattered ? entry.origin + (*offsets)[lane]
-                                                               : entry.first + (lane - lowest) * entry.bytes;
-    touchRange(entry, first, first + entry.bytes, entry.thread + lane, true);
-  });
+  const auto placeOf = [&](unsigned lane) {
+    return entry.pattern == Pattern::Scattered ? entry.origin + (*offsets)[lane]
+                                               : entry.first + (lane - lowest) * entry.bytes;
+  };
+  // Neighbours along a row of a tile go together.
+  for (LaneMask left = entry.lanes; left != 0;) {
+    const unsigned lane = firstLane(left);
+    const uint64_t first = placeOf(lane);
+    uint64_t end = first;
+    for (unsigned next = lane; left != 0 && firstLane(left) == next && placeOf(next) == end; ++next) {
+      end += entry.bytes;
+      left &= left - 1;
+      if (entry.bytes >> shift == 0) break;
+    }
+    touchRange(entry, first, end, entry.thread + lane, end - first == entry.bytes);
+  }
 }
 
 /// Unless `isOneThread`, each element after the first is the next thread's.
