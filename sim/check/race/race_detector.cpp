@@ -252,8 +252,8 @@ void RaceDetector::emptyLog(Regions regions) {
       listed |= entry.regions;
       addVisitors(entry);
     } else {
-      logged |= entry.regions;
-      log[kept++] = entry;
+      log[kept] = entry;
+      log[kept++].earlier = std::exchange(logged, logged | entry.regions);
     }
   }
   logSize = kept;
@@ -282,17 +282,22 @@ void RaceDetector::addVisitors(const LoggedAccess &entry) {
 /// Whether the log surely has no other thread's visit to what a contiguous write touches, as where each thread updates
 /// its own elements. It can then stay as it is.
 bool RaceDetector::passesLog(const WarpAccess &write, Regions regions) const {
-  constexpr uint32_t kMostEntries = 64;
-  if (write.pattern != Pattern::Contiguous || write.issuer || logSize > kMostEntries) return false;
-  return std::ranges::all_of(std::span(log).first(logSize), [&, start = startOf(write)](const LoggedAccess &entry) {
-    if ((entry.regions & regions) == 0) return true;
+  constexpr uint32_t kMostEntries = 16;
+  if (write.pattern != Pattern::Contiguous || write.issuer) return false;
+  const auto isHarmless = [&, start = startOf(write)](const LoggedAccess &entry) {
     if (entry.pattern != Pattern::Contiguous || entry.bytes != write.bytes || entry.kind != AccessKind::Read ||
         entry.issuer)
       return false;
     const int32_t lanesAhead = int32_t(entry.start - start) >> std::countr_zero(write.bytes);
     if (std::abs(lanesAhead) >= int32_t(kWarpSize) || (lanesAhead == 0 && entry.warp == write.warp)) return true;
     return ((lanesAhead >= 0 ? entry.lanes << lanesAhead : entry.lanes >> -lanesAhead) & write.lanes) == 0;
-  });
+  };
+  for (uint32_t back = 1; back <= std::min(logSize, kMostEntries); ++back) {
+    const LoggedAccess &entry = log[logSize - back];
+    if ((entry.regions & regions) != 0 && !isHarmless(entry)) return false;
+    if ((entry.earlier & regions) == 0) return true;
+  }
+  return false;
 }
 
 void RaceDetector::write(const WarpAccess &access, Regions regions) {

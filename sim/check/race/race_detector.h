@@ -46,7 +46,8 @@ private:
   using Regions = uint64_t;
 
   struct LoggedAccess {
-    Regions regions = 0;
+    /// Its own, and at least those of all earlier entries.
+    Regions regions = 0, earlier = 0;
     uint32_t time = 0;
     LaneMask lanes = 0;
     const exec::Op *op = nullptr;
@@ -82,8 +83,8 @@ private:
   [[gnu::always_inline]] void logVisit(const exec::WarpAccess &access, Regions regions) {
     if (logSize == log.size() || offsetCount == loggedOffsets.size()) [[unlikely]]
       makeRoom();
-    log[logSize++] = {regions,         ordering.now(), access.lanes,   access.op,   access.warp,  access.bytes,
-                      startOf(access), offsetCount,    access.pattern, access.kind, access.issuer};
+    log[logSize++] = {regions,      logged,          ordering.now(), access.lanes,   access.op,   access.warp,
+                      access.bytes, startOf(access), offsetCount,    access.pattern, access.kind, access.issuer};
     if (access.pattern == exec::WarpAccess::Pattern::Scattered) loggedOffsets[offsetCount++] = access.offsets;
     logged |= regions;
   }

@@ -1,9 +1,6 @@
 #include "stamps.h"
 
-#include "places.h"
 #include "vector/targets.h"
-
-#include <algorithm>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "stamps.cpp"
@@ -81,6 +78,15 @@ HWY_INLINE LaneMask foreignInOrder(const Stamps &stamps, uint32_t first, unsigne
   return found & asked;
 }
 
+HWY_INLINE void blend(uint32_t *to, hn::Mask<decltype(kTag)> mask, Words values) {
+  Words old = hn::LoadU(kTag, to);
+#if HWY_TARGET == HWY_AVX2
+  // Or else the compiler makes a masked store of it, which is several times slower on AMD's processors.
+  asm("" : "+x"(old.raw));
+#endif
+  hn::StoreU(hn::IfThenElse(mask, values, old), kTag, to);
+}
+
 HWY_INLINE LaneMask claimInOrder(Stamps &stamps, uint32_t first, unsigned spread, LaneMask asked, uint32_t settled,
                                  uint32_t time, Author author) {
   const LaneMask refused = foreignInOrder(stamps, first, spread, asked, {0, settled, author.agent()});
@@ -90,62 +96,70 @@ HWY_INLINE LaneMask claimInOrder(Stamps &stamps, uint32_t first, unsigned spread
     for (unsigned at = start; at < start + kWarpSize; at += kStep) {
       const Words own = lanesOfRun(at, spread);
       const auto mask = hn::TestBit(hn::Set(kTag, asked & ~refused), hn::Shl(hn::Set(kTag, 1), own));
-      hn::StoreU(hn::IfThenElse(mask, hn::Set(kTag, time), hn::LoadU(kTag, times + at)), kTag, times + at);
-      hn::StoreU(hn::IfThenElse(mask, hn::Add(own, hn::Set(kTag, author.word)), hn::LoadU(kTag, authors + at)), kTag,
-                 authors + at);
+      blend(times + at, mask, hn::Set(kTag, time));
+      blend(authors + at, mask, hn::Add(own, hn::Set(kTag, author.word)));
     }
     if (spread == 0) break;
   }
   return refused;
 }
 
-/// Calls `pass(lane, first granule, count)` for the lanes that are not foreign, and returns the others. They go one by
-/// one: that beats gathers and scatters, the more so as some are idle.
-template <class Pass>
-HWY_INLINE LaneMask sortScattered(const Stamps &stamps, const LaneGranules &granules, LaneMask asked, Test test,
-                                  Pass pass) {
-  const uint32_t *times = stamps.times.data(), *authors = stamps.authors.data(), *offsets = granules.offsets;
+/// A stamp to give, whose author is lane 0.
+struct Stamp {
+  uint32_t time, author;
+};
+
+/// Returns the foreign lanes, and with a writable `Table` stamps the others. They go one by one: that beats gathers and
+/// scatters, the more so as some are idle. `Count` is that of a lane's granules, or 0 if it is not a constant.
+template <unsigned Count, class Table>
+HWY_INLINE LaneMask sortLanes(Table &stamps, const LaneGranules &granules, LaneMask asked, Test test, Stamp stamp) {
+  auto *HWY_RESTRICT times = stamps.times.data();
+  auto *HWY_RESTRICT authors = stamps.authors.data();
+  const uint32_t *HWY_RESTRICT offsets = granules.offsets;
+  const unsigned shift = granules.shift, count = Count != 0 ? Count : 1U << granules.spread;
   LaneMask found = 0;
-  const auto sort = [&, shift = granules.shift](unsigned count) {
-    exec::visitLanes(asked, [&](unsigned lane) {
-      const size_t first = offsets[lane] >> shift;
-      for (size_t at = first; at != first + count; ++at)
-        if (test.isForeign(times[at], authors[at], lane)) [[unlikely]] {
-          found |= 1U << lane;
-          return;
-        }
-      pass(lane, first, count);
-    });
-  };
-  if (granules.spread == 0)
-    sort(1);
-  else if (granules.spread == 1)
-    sort(2);
-  else
-    sort(1U << granules.spread);
+  for (; asked != 0; asked &= asked - 1) {
+    const unsigned lane = firstLane(asked);
+    const size_t first = offsets[lane] >> shift;
+    unsigned passed = 0;
+    while (passed < count && !test.isForeign(times[first + passed], authors[first + passed], lane)) ++passed;
+    if (passed != count) [[unlikely]] {
+      found |= 1U << lane;
+    } else if constexpr (!std::is_const_v<Table>) {
+      for (size_t at = 0; at < count; ++at) {
+        times[first + at] = stamp.time;
+        authors[first + at] = stamp.author + lane;
+      }
+    }
+  }
   return found;
 }
 
-HWY_FLATTEN LaneMask foreign(const Stamps &stamps, const LaneGranules &granules, LaneMask asked, uint32_t origin,
-                             uint32_t settled, uint32_t thread) {
+template <class Table>
+HWY_INLINE LaneMask sortScattered(Table &stamps, const LaneGranules &granules, LaneMask asked, Test test,
+                                  Stamp stamp = {}) {
+  switch (granules.spread) {
+  case 0: return sortLanes<1>(stamps, granules, asked, test, stamp);
+  case 1: return sortLanes<2>(stamps, granules, asked, test, stamp);
+  case 2: return sortLanes<4>(stamps, granules, asked, test, stamp);
+  default: return sortLanes<0>(stamps, granules, asked, test, stamp);
+  }
+}
+
+LaneMask foreign(const Stamps &stamps, const LaneGranules &granules, LaneMask asked, uint32_t origin, uint32_t settled,
+                 uint32_t thread) {
   const Test test{origin, settled, thread};
-  if (granules.offsets != nullptr)
-    return sortScattered(stamps, granules, asked, test, [](unsigned, size_t, unsigned) {});
+  if (granules.offsets != nullptr) return sortScattered(stamps, granules, asked, test);
   return granules.spread == 0 ? foreignInOrder(stamps, granules.first, 0, asked, test)
                               : foreignInOrder(stamps, granules.first, granules.spread, asked, test);
 }
 
-HWY_FLATTEN LaneMask claim(Stamps &stamps, const LaneGranules &granules, LaneMask asked, uint32_t settled,
-                           uint32_t time, Author author) {
-  if (granules.offsets == nullptr)
-    return granules.spread == 0 ? claimInOrder(stamps, granules.first, 0, asked, settled, time, author)
-                                : claimInOrder(stamps, granules.first, granules.spread, asked, settled, time, author);
-  return sortScattered(
-      stamps, granules, asked, {0, settled, author.agent()},
-      [=, times = stamps.times.data(), authors = stamps.authors.data()](unsigned lane, size_t first, unsigned count) {
-        std::fill_n(times + first, count, time);
-        std::fill_n(authors + first, count, author.word + lane);
-      });
+LaneMask claim(Stamps &stamps, const LaneGranules &granules, LaneMask asked, uint32_t settled, uint32_t time,
+               Author author) {
+  if (granules.offsets != nullptr)
+    return sortScattered(stamps, granules, asked, {0, settled, author.agent()}, {time, author.word});
+  return granules.spread == 0 ? claimInOrder(stamps, granules.first, 0, asked, settled, time, author)
+                              : claimInOrder(stamps, granules.first, granules.spread, asked, settled, time, author);
 }
 
 } // namespace tilecheck::check::HWY_NAMESPACE
