@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times the simulator on its workloads, beside compute-sanitizer's racecheck and plain native loops.
 
-Times are the kernel times that the programs print. Without a GPU, racecheck's are those recorded on an H100.
+Times are the kernel times that the programs print. Without a GPU, racecheck's are those recorded on an H100 or H200.
 The Triton workload is left out unless the Python that runs this has Triton and PyTorch.
 """
 
@@ -22,7 +22,7 @@ from statistics import geometric_mean, median
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 DATA = ROOT / "tests" / "data"
-RECORDED = DATA / "workloads_h100.tsv"
+RECORDED = DATA / "workloads_h100.tsv", DATA / "workloads_h200.tsv"
 CLASSIC, LIBRARY, TRITON = DATA / "workloads.cu", DATA / "workloads_sm90.cu", DATA / "workloads_triton.py"
 
 
@@ -76,6 +76,15 @@ def execute(*command: object, **environment: str) -> Run:
     return Run(dict(word.split("=") for word in line.split() if "=" in word), usage.ru_maxrss / 1024)
 
 
+def check_result(row: dict[str, str], run: Run) -> None:
+    if WORKLOADS[row["name"]].is_approximate:
+        is_right = math.isclose(float(run.fields["sum"]), float(row["sum"]), rel_tol=1e-5)
+    else:
+        is_right = run.fields["hash"] == row["hash"]
+    if not is_right:
+        sys.exit(f"{row['name']} gives {run.fields}, which is not the GPU's result")
+
+
 class Benchmark:
     def __init__(self, tool: Path, repeats: int, folder: Path) -> None:
         self.tool, self.repeats = tool, repeats
@@ -94,9 +103,11 @@ class Benchmark:
         command = [self.tool, "run", "--fail-on", "warning", "--threads", threads, *flags, *program, name, size]
         return execute(*command, **{f"TILECHECK_{key.upper()}": value for key, value in environment.items()})
 
-    def seconds(self, name: str, size: int, *flags: str, threads: int = 2, **environment: str) -> float:
-        runs = (self.simulate(name, size, *flags, threads=threads, **environment) for _ in range(self.repeats))
-        return median(run.seconds for run in runs)
+    def typical(self, name: str, size: int, threads: int = 2) -> Run:
+        runs = sorted(
+            (self.simulate(name, size, threads=threads) for _ in range(self.repeats)), key=lambda run: run.seconds
+        )
+        return runs[len(runs) // 2]
 
     def racecheck(self, row: dict[str, str]) -> float:
         if not self.has_gpu:
@@ -105,50 +116,42 @@ class Benchmark:
         program = [sys.executable, source] if source == TRITON else [self.folder / source.stem]
         return execute("compute-sanitizer", "--tool", "racecheck", *program, row["name"]).seconds
 
-    def check_result(self, row: dict[str, str]) -> None:
-        fields = self.simulate(row["name"], int(row["size"])).fields
-        if WORKLOADS[row["name"]].is_approximate:
-            is_right = math.isclose(float(fields["sum"]), float(row["sum"]), rel_tol=1e-5)
-        else:
-            is_right = fields["hash"] == row["hash"]
-        if not is_right:
-            sys.exit(f"{row['name']} gives {fields}, which is not the H100's result")
-
     def compare(self, rows: list[dict[str, str]]) -> None:
         """Prints a part of the table that `main` has begun."""
         table = []
         for row in rows:
             name, size = row["name"], int(row["size"])
-            self.check_result(row)
-            peer, ours = self.racecheck(row), self.seconds(name, size)
+            workload = WORKLOADS[name]
+            usual, narrow = self.typical(name, size), self.simulate(name, size, vectors="avx2")
+            unrepeated = self.simulate(name, size, repeats="off")
+            for run in usual, narrow, unrepeated:
+                check_result(row, run)
+            larger = round(size * 10 ** (1 / workload.power) / workload.unit) * workload.unit
+            work = (larger / size) ** workload.power
+            peer = self.racecheck(row)
             ratios = [
-                peer / ours,
-                peer / self.seconds(name, size, vectors="avx2"),
-                peer / self.seconds(name, size, repeats="off"),
-                ours / self.seconds(name, size, "--no-checks"),
+                *(peer / run.seconds for run in (usual, narrow, unrepeated)),
+                usual.seconds / self.simulate(name, size, "--no-checks").seconds,
+                self.simulate(name, larger).seconds / usual.seconds * 10 / work,
             ]
             table.append(ratios)
-            cells = [f"{peer:.3f}", f"{ours:.3f}", *(f"{ratio:.2f}" for ratio in ratios)]
+            cells = [f"{peer:.3f}", f"{usual.seconds:.3f}", *(f"{ratio:.2f}" for ratio in ratios)]
             print(f"| {name} |", *(f"{cell} |" for cell in cells), flush=True)
         means = (f"{geometric_mean(column):.2f} |" for column in zip(*table, strict=True))
-        print(f"| Geometric mean of {len(rows)} | | |", *means)
+        print(f"| Geometric mean of {len(rows)} | | |", *means, flush=True)
 
-    def scale(self, rows: list[dict[str, str]]) -> None:
-        print("\n| Workload | Work, times | Time, times | Times a native loop |\n|---|--:|--:|--:|")
+    def compare_with_loops(self, rows: list[dict[str, str]]) -> None:
+        slowdowns = {}
         for row in rows:
             name, size = row["name"], int(row["size"])
-            workload = WORKLOADS[name]
-            larger = round(size * 10 ** (1 / workload.power) / workload.unit) * workload.unit
-            growth = self.simulate(name, larger).seconds / self.seconds(name, size)
-            slowdown = ""
-            if workload.source == CLASSIC:
-                slowdown = f"{self.seconds(name, size, threads=1) / execute(self.native, name, size).seconds:.2f}"
-            print(f"| {name} | {(larger / size) ** workload.power:.1f} | {growth:.1f} | {slowdown} |", flush=True)
+            slowdowns[name] = self.simulate(name, size, threads=1).seconds / execute(self.native, name, size).seconds
+        each = ", ".join(f"{name} {slowdown:.1f}" for name, slowdown in slowdowns.items())
+        print(f"On one thread, times a native loop: {each}; geometric mean {geometric_mean(slowdowns.values()):.1f}.")
 
     def spread(self) -> None:
         threads = min(16, os.cpu_count() or 1)
-        one, many = self.simulate("matmul", 1024, threads=1), self.simulate("matmul", 1024, threads=threads)
-        gain = one.seconds / self.seconds("matmul", 1024, threads=threads)
+        one, many = self.typical("matmul", 1024, threads=1), self.typical("matmul", 1024, threads=threads)
+        gain = one.seconds / many.seconds
         # Cores that share a cache or are halves of one limit any program, so the machine's own limit is given too.
         with ThreadPoolExecutor(threads) as pool:
             apart = median(pool.map(lambda _: self.simulate("matmul", 1024, threads=1).seconds, range(threads)))
@@ -161,20 +164,23 @@ class Benchmark:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tool", type=Path, default=ROOT / "tilecheck")
-    parser.add_argument("--repeats", type=int, default=3, help="runs of which the median counts")
+    parser.add_argument("--repeats", type=int, default=3, help="runs whose median gives the simulator's time")
     options = parser.parse_args()
-    with RECORDED.open() as recorded, tempfile.TemporaryDirectory() as folder:
-        rows = list(csv.DictReader(recorded, delimiter="\t"))
-        if not importlib.util.find_spec("triton"):
-            rows = [row for row in rows if WORKLOADS[row["name"]].source != TRITON]
+    rows = [row for path in RECORDED for row in csv.DictReader(path.read_text().splitlines(), delimiter="\t")]
+    if not importlib.util.find_spec("triton"):
+        rows = [row for row in rows if WORKLOADS[row["name"]].source != TRITON]
+    classic = [row for row in rows if WORKLOADS[row["name"]].source == CLASSIC]
+    with tempfile.TemporaryDirectory() as folder:
         benchmark = Benchmark(options.tool, options.repeats, Path(folder))
-        print(f"Two threads, against racecheck {'in this run' if benchmark.has_gpu else 'as recorded on an H100'}:\n")
-        print("| Workload | racecheck, s | Simulator, s | Ratio | With AVX2 | Without repeats | Cost of checks |")
-        print("|---|--:|--:|--:|--:|--:|--:|")
-        benchmark.compare([row for row in rows if WORKLOADS[row["name"]].source == CLASSIC])
-        benchmark.compare([row for row in rows if WORKLOADS[row["name"]].source != CLASSIC])
+        print(f"Two threads, against racecheck {'in this run' if benchmark.has_gpu else 'as recorded'}:\n")
+        print(
+            "| Workload | racecheck, s | Simulator, s | Ratio | With AVX2 | Without repeats | Cost of checks "
+            "| Time at 10x the work |\n|---|--:|--:|--:|--:|--:|--:|--:|"
+        )
+        benchmark.compare(classic)
+        benchmark.compare([row for row in rows if row not in classic])
         benchmark.spread()
-        benchmark.scale(rows)
+        benchmark.compare_with_loops(classic)
 
 
 if __name__ == "__main__":
