@@ -23,6 +23,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # An installed program looks for its libraries beside it, and then where they were at build time.
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# CMake would pad the build's own path with empty entries, which stand for the folder of the code that is being checked.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 if(TILECHECK_FUZZERS)

@@ -47,7 +47,7 @@ def test_ir_is_searched_and_proved(tilecheck, suffix):
 def test_a_description_gives_the_launch(tilecheck):
     def describe(**changes):
         last = {"name": "last", "parameter": 1, "offset": 4, "bytes": 4, "kind": "integer", "bits": 63}
-        launch = {"grid": [1000], "block": [64], "file": "host.py", "line": 7, "arguments": [last | changes]}
+        launch = {"grid": [1], "block": [64], "file": "host.py", "line": 7, "arguments": [last | changes]}
         return tilecheck.write(
             "k.launch.json", json.dumps({"tilecheckLaunch": 1, "modules": ["k.ll"], "launches": [launch]})
         )
@@ -72,8 +72,9 @@ def test_later_blocks_of_ptx_are_tried(tilecheck):
         "mov.u32 %tile, tile;", "mov.u32 %tile, tile; mov.u32 %r0, %ctaid.x; add.u32 %t, %t, %r0;"
     )
     result = tilecheck.check("lint", tilecheck.write("k.ptx", shifted), "--grid", 2, "--block", 64, "--arg", "arg2=1")
-    assert outcome(result) == (["out-of-tile"], "faulty")
-    assert result.alarms[0]["witness"]["blockIndex"] == [1, 0, 0]
+    # The two blocks also work on the same values.
+    assert outcome(result) == (["global-race", "out-of-tile"], "faulty")
+    assert result.alarms[1]["witness"]["blockIndex"] == [1, 0, 0]
 
 
 @pytest.mark.parametrize(

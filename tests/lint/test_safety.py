@@ -262,3 +262,9 @@ def test_a_huge_file_is_refused_unread(tilecheck):
     os.truncate(path, 1 << 32)
     status, output = finish(start(tilecheck, "lint", path, limits={resource.RLIMIT_DATA: 1 << 30}))
     assert (status, "larger than the limit" in output) == (2, True), output
+
+
+def test_no_library_is_loaded_from_the_folder_that_is_checked(tilecheck):
+    for name in ("libc.so.6", "libm.so.6", "libstdc++.so.6"):
+        tilecheck.write(name, "not a library")
+    assert tilecheck("--version").status == 0
