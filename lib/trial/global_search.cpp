@@ -92,8 +92,8 @@ std::optional<Standing> GlobalSearch::judge(const TrialFault &fault, const Trial
   if (fault.is(rules::IndexOverflow) || (fault.taint() & kLoaded) != 0 || witness.trial.launch.isBlockMadeUp ||
       !std::ranges::all_of(witness.trial.launch.values, isFree))
     return std::nullopt;
-  // The cure may be a divisor that no search would think of.
-  return Warning;
+  // The cure may be a divisor that no search would think of. Only a grid that follows the sizes invites every size.
+  return witness.trial.launch.isGridMadeUp ? std::optional(Warning) : std::nullopt;
 }
 
 std::optional<Standing> GlobalSearch::judgeRace(const TrialFault &fault, const TrialRecord &witness) {

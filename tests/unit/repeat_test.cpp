@@ -65,8 +65,8 @@ TEST_CASE("what data or the block's index steers is checked in every block") {
            "setp.ne.u32 %p0, %r1, 1090; @%p0 bra end; st.shared.u32 [%m], %t; end: ret;",
            "setp.eq.u32 %p0, %r0, 17; selp.b32 %r4, 0, 256, %p0; add.u32 %r4, %r4, %m; st.shared.u32 [%r4], %t;",
            "setp.eq.u32 %p0, %r1, 1090; selp.b32 %r4, %r1, 0, %p0; st.shared.u32 [%s+512], %r4;",
-           "setp.eq.u32 %p0, %r0, 17; ld.shared.u32 %r4, [%m+512]; selp.b32 %r4, %r4, 0, %p0; st.global.u32 [%out], "
-           "%r4;",
+           ("setp.eq.u32 %p0, %r0, 17; ld.shared.u32 %r4, [%m+512]; selp.b32 %r4, %r4, 0, %p0; "
+            "st.global.u32 [%out], %r4;"),
            "setp.eq.u32 %p0, %r0, 17; selp.b32 %r4, 0xfffffffe, -1, %p0; vote.sync.ballot.b32 %r5, %p0, %r4;",
        }) {
     const Simulation run = compare(kReverse + fault);
@@ -105,7 +105,7 @@ TEST_CASE("copies, mbarriers and clusters repeat") {
 }
 
 TEST_CASE("random programs give the same reports and results with repeats") {
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): the test must repeat
   const auto oneOf = [&](std::initializer_list<const char *> choices) {
     return choices.begin()[random() % choices.size()];
   };
