@@ -230,11 +230,9 @@ bool TrialRunner::Run::restsOnTensorMap(const TrialFault &fault) const {
 void TrialRunner::Run::takeSharedFaults(uint64_t rank, Pilot &pilot, const TrialContext &context,
                                         const exec::Outcome &ended, const BankSampler &sampler) {
   std::vector<TrialFault> faults = pilot.takeFaults();
-  // What follows a stop is not known, and may use the value.
-  if (!ended.stop) {
-    excuseRacingLoads(faults, {&rank, 1}, {});
-    excuseShuffledLoads(faults, rank);
-  }
+  // Also after a stop: what follows it may use a racing value, but nothing shows that it does.
+  excuseRacingLoads(faults, {&rank, 1}, {});
+  excuseShuffledLoads(faults, rank);
   std::ranges::move(sampler.conflicts(), std::back_inserter(faults));
   const Taint branches = pilot.branchTaint() & trial.madeUp();
   if (ended.stop && ended.stop->cause == Cause::Deadlock && (branches & kLoaded) == 0 && !trial.launch.isBlockMadeUp)

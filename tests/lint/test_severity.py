@@ -270,3 +270,21 @@ void launch(float *data, float *out, int n) { walk<<<1, 32>>>(data, out, n); }
 """
     result = tilecheck.check("lint", tilecheck.write("walk.cu", source), "--budget", 3)
     assert (result.alarms, result.report["kernels"][0]["assumptions"]) == ([], [])
+
+
+def test_a_dropped_load_is_no_error_in_a_trial_that_stops(tilecheck):
+    source = """__global__ void prefetch(float *out, int n) {
+  __shared__ float tile[64];
+  const int t = threadIdx.x;
+  tile[t] = t;
+  __syncthreads();
+  const float next = tile[63 - t];
+  tile[t] = 0;
+  if (out[64] < 0 && n < 0) out[t] = next;
+  __syncthreads();
+  atomicAdd(reinterpret_cast<float *>(reinterpret_cast<char *>(out + 128) + n), 1);
+}
+void launch(float *out) { prefetch<<<1, 64>>>(out, 1); }
+"""
+    result = tilecheck.check("lint", tilecheck.write("prefetch.cu", source))
+    assert "missing-barrier" not in [alarm["rule"] for alarm in result.alarms]
