@@ -111,8 +111,12 @@ LaneMask RaceDetector::visit(const WarpAccess &access, Regions regions) {
   const AccessKind rival = access.kind == AccessKind::Read ? AccessKind::Atomic : AccessKind::Read;
   if (access.kind != AccessKind::AtomicRead && (visited[size_t(rival)] & regions) != 0) [[unlikely]] {
     if ((logged & regions) != 0) emptyLog(regions);
-    forEachGranule(access, shift,
-                   [&](unsigned lane, uint32_t granule) { checkAgainstVisitors(access, lane, granule); });
+    // A warp's updates of one counter would each report every read of it.
+    std::optional<uint32_t> reported;
+    forEachGranule(access, shift, [&](unsigned lane, uint32_t granule) {
+      if (granule != reported && checkAgainstVisitors(access, lane, granule) && access.kind == AccessKind::Atomic)
+        reported = granule;
+    });
   }
   visited[size_t(access.kind)] |= regions;
   if (access.timing != Timing::Immediate) [[unlikely]]
@@ -187,7 +191,8 @@ bool RaceDetector::followsRepeatedWrite(uint32_t granule, uint32_t thread) const
   return follows;
 }
 
-void RaceDetector::checkAgainstVisitors(const WarpAccess &access, unsigned lane, uint32_t granule) {
+bool RaceDetector::checkAgainstVisitors(const WarpAccess &access, unsigned lane, uint32_t granule) {
+  bool races = false;
   const uint32_t thread = threadOf(access, lane);
   visitors.forEach(granule, [&](const Visit &visit) {
     if (!conflict(access.kind, visit.kind) || (visit.kind == AccessKind::Write && access.kind != AccessKind::Write))
@@ -198,10 +203,12 @@ void RaceDetector::checkAgainstVisitors(const WarpAccess &access, unsigned lane,
       report(access, lane, granule,
              {kernel.accessSites[visit.site], threadBehind(other), visit.kind, isAsyncSite[visit.site]}, other,
              visit.time);
+      races = true;
       // Only loads are followed lane by lane.
       if (visit.kind != AccessKind::Read) break;
     }
   });
+  return races;
 }
 
 void RaceDetector::makeRoom() {

@@ -76,7 +76,8 @@ private:
   bool areWritesSettled(const exec::WarpAccess &access, Regions regions);
   LaneMask visit(const exec::WarpAccess &access, Regions regions);
   [[gnu::noinline]] LaneMask checkAgainstWrites(const exec::WarpAccess &access);
-  [[gnu::noinline]] void checkAgainstVisitors(const exec::WarpAccess &access, unsigned lane, uint32_t granule);
+  /// True if one of them is unordered.
+  [[gnu::noinline]] bool checkAgainstVisitors(const exec::WarpAccess &access, unsigned lane, uint32_t granule);
   [[gnu::noinline]] void addVisitsInFlight(const exec::WarpAccess &access, Regions regions);
   Ordering::Agent startEngine(const exec::WarpAccess &access);
   uint32_t threadBehind(Ordering::Agent agent) const;
