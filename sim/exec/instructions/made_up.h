@@ -4,8 +4,6 @@
 #include "decode/decoder.h"
 #include "tilecheck/exec/cluster.h"
 
-#include <algorithm>
-
 namespace tilecheck::exec {
 
 /// Fails unless the program may make up results. `feature` is a plural.
@@ -13,11 +11,8 @@ inline void requireMadeUpResults(const Decoder &decoder, const std::string &feat
   if (decoder.function.owner.program.results() == Results::Exact) decoder.fail(feature + " are not supported");
 }
 
-/// Takes every modifier but those that begin with one of `kept`.
-inline void ignoreAllBut(Decoder &decoder, std::initializer_list<std::string_view> kept = {}) {
-  for (const std::string &modifier : decoder.instruction.modifiers)
-    if (std::ranges::none_of(kept, [&](std::string_view prefix) { return modifier.starts_with(prefix); }))
-      decoder.take(modifier);
+inline void ignoreModifiers(Decoder &decoder) {
+  for (const std::string &modifier : decoder.instruction.modifiers) decoder.take(modifier);
 }
 
 /// A handler that fills its outputs with floats from 1 to 2, which follow from the inputs and the lane. Were they all

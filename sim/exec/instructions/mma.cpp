@@ -130,7 +130,7 @@ void decodeQuadPairs(Decoder &decoder, MatrixElement d, MatrixElement c) {
 
 void decodeSparseProduct(Decoder &decoder) {
   requireMadeUpResults(decoder, "sparse products");
-  ignoreAllBut(decoder);
+  ignoreModifiers(decoder);
   std::vector<Operand> sums, inputs;
   for (const ptx::Operand &part : decoder.parts(decoder.operand(0)))
     sums.push_back(decoder.destination(part, typeOf<uint32_t>()));

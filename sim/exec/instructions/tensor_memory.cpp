@@ -117,7 +117,7 @@ void allocate(const Op &op, Warp &warp, LaneMask lanes) {
 
 DraftOp &emitReader(Decoder &decoder, Handler handler, std::vector<Operand> inputs) {
   const unsigned blocks = 1 + decoder.requireOneOf({"cta_group::1", "cta_group::2"});
-  ignoreAllBut(decoder);
+  ignoreModifiers(decoder);
   const Address anywhere{decoder.constant(0), 0, ptx::Space::Shared};
   DraftOp &draft = decoder.emitAccess(handler, Role::Effect, anywhere, kPieceBytes, {}, std::move(inputs));
   draft.op.immediate = blocks;
@@ -178,7 +178,7 @@ void decodeTcgen(Decoder &decoder) {
   case Load: decodeLoad(decoder); break;
   default: break; // The rest concern tensor memory alone.
   }
-  ignoreAllBut(decoder);
+  ignoreModifiers(decoder);
   if (decoder.operandCount() != 0) decoder.operand(decoder.operandCount() - 1);
 }
 
