@@ -51,7 +51,7 @@ std::optional<std::string> Tracer::findObstacle(const exec::Launch &launch, cons
 }
 
 void Tracer::clusterStarted(exec::Cluster &started) {
-  Checkers::clusterStarted(started);
+  LaunchObserver::clusterStarted(started);
   const auto found = std::ranges::find(started.allBlocks(), request.block, &exec::Block::index);
   block = found == started.allBlocks().end() ? nullptr : &*found;
 }
