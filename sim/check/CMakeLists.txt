@@ -18,6 +18,7 @@ tilecheck_library(check
     mbarrier_phases.cpp
     named_barriers.cpp
     names.cpp
+    partial_values.cpp
     product_registers.cpp
     remote_accesses.cpp
     rule_table.cpp

@@ -2,6 +2,7 @@
 
 #include "bounds.h"
 #include "hazards.h"
+#include "kept_bytes.h"
 #include "race_detector.h"
 
 namespace tilecheck::check {
@@ -15,12 +16,14 @@ constexpr uint32_t kMaxPaddingBytes = 32, kMaxRowBytes = 2048;
 Checkers::Checkers(Names &names, TrialSetting trial)
     : names(names),
       trial(trial),
-      values(log),
+      values(log, trial.usage != nullptr),
       banks(names.kernel),
       signals(std::make_unique<Signals>(names.kernel)),
       bounds(std::make_unique<BoundsChecker>(names, log)),
       races(std::make_unique<RaceDetector>(names.kernel, ordering, *signals,
                                            [this](const Race &race) { reportRace(race); })),
+      keptBytes(KeptBytes::isNeeded(names.kernel) ? std::make_unique<KeptBytes>(names.kernel, ordering, *signals)
+                                                  : nullptr),
       hasVolatileSignals(signals->mayBeVolatile()) {}
 
 Checkers::~Checkers() = default;
@@ -34,8 +37,19 @@ void Checkers::add(std::unique_ptr<Checker> checker, Checker::Interests interest
   checkers.push_back(std::move(checker));
 }
 
+void Checkers::watchShared(Checker &checker, bool watches) {
+  std::erase(accessWatchers, &checker);
+  if (watches) accessWatchers.push_back(&checker);
+  hasRareChecks |= watches;
+}
+
+void Checkers::watchGlobal(Checker &checker, bool watches) {
+  std::erase(globalWatchers, &checker);
+  if (watches) globalWatchers.push_back(&checker);
+}
+
 void Checkers::addAgreement(const Hazard &hazard, Agreement agreement) {
-  if (trial.usage != nullptr) return;
+  if (!judgesAgreements) return;
   if (agreement == Agreement::OnZeros)
     log.add(hazard);
   else
@@ -44,6 +58,10 @@ void Checkers::addAgreement(const Hazard &hazard, Agreement agreement) {
 
 void Checkers::reportRace(const Race &race) {
   if (race.agreement != Agreement::None) return addAgreement(storesOfZeros(race), race.agreement);
+  if (keptBytes && keptBytes->excuses(race)) {
+    races->hasExcusedStores = true;
+    return;
+  }
   // A copy that starts too early has nothing in flight against it: what it lacks is a barrier.
   const Hazard hazard = race.lacksOnlyFence    ? unfencedRelaxation(race)
                         : race.earlier.isAsync ? asyncHazard(race)
@@ -67,10 +85,12 @@ void Checkers::clusterStarted(exec::Cluster &started) {
   phasesRestOnSchedule = false;
   if (started.kernel.scratchBytes() != 0) tileParities.assign(started.allWarps().size(), 0);
   bounds->start();
-  races->start(started, ordering.start(started));
+  const bool timeRestarted = ordering.start(started);
+  races->start(started, timeRestarted);
+  if (keptBytes) keptBytes->start(started, timeRestarted);
   for (const auto &checker : checkers) checker->clusterStarted(started);
-  hasRareChecks =
-      !accessWatchers.empty() || !viewWatchers.empty() || hasVolatileSignals || started.kernel.scratchBytes() != 0;
+  hasRareChecks = !accessWatchers.empty() || !viewWatchers.empty() || hasVolatileSignals || keptBytes ||
+                  started.kernel.scratchBytes() != 0;
   values.rest();
 }
 
@@ -143,6 +163,7 @@ void Checkers::checkInBounds(const exec::WarpAccess &access) {
       scratch != 0 && access.highest % cluster->sharedStride() < scratch)
     return;
   if (access.isCollective) ordering.lanesMet(*access.warp, access.warp->live);
+  if (keptBytes) keptBytes->note(access);
   if (const LaneMask unwritten = races->access(access)) [[unlikely]]
     markUnwritten(access, unwritten);
   siteOrder.note(access);
@@ -224,6 +245,7 @@ void Checkers::markUnwritten(const exec::WarpAccess &access, LaneMask lanes) {
 
 void Checkers::barrierReleased(const exec::Barrier &barrier) {
   for (const auto &checker : checkers) checker->barrierReleased(barrier);
+  if (values.isFollowing()) values.barrierReleased(barrier);
   if (!barrier.isWholeBlock) return;
   log.lastBarrier = names.kernel.indexOf(*barrier.waiters.front().op);
   siteOrder.restart();

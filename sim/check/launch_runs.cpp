@@ -7,11 +7,15 @@
 #include <fmt/format.h>
 
 #include <deque>
+#include <ranges>
 
 namespace tilecheck::check {
 namespace {
 
 using Observers = std::vector<std::unique_ptr<LaunchObserver>>;
+
+/// Another schedule has at most so many clusters, and gives each, and all, so many warp instructions.
+constexpr uint64_t kOtherClusters = 64, kOtherClusterBudget = 1 << 18, kOtherBudget = 1 << 22;
 
 class ScreenChecker final : public Checker {
 public:
@@ -86,6 +90,32 @@ bool overlaps(const LaunchFootprint::Ranges &ranges, uint64_t first, uint64_t en
   return after != ranges.begin() && std::prev(after)->second > first;
 }
 
+/// The launch's clusters at those places of its order.
+std::vector<uint64_t> ranksBetween(const exec::Launch &launch, uint64_t first, uint64_t end) {
+  const uint64_t count =
+      launch.sample.empty() ? launch.shape.grid.volume() / launch.shape.cluster.volume() : launch.sample.size();
+  std::vector<uint64_t> ranks;
+  for (uint64_t at = first; at < std::min(end, count); ++at)
+    ranks.push_back(launch.sample.empty() ? at : launch.sample[at]);
+  return ranks;
+}
+
+bool readsSignals(const exec::Kernel &kernel) {
+  return std::ranges::any_of(kernel.ops, [&](const exec::Op &op) {
+    return (op.scope == exec::Scope::Device || op.isVolatile) && op.space != ptx::Space::Shared &&
+           kernel.info[kernel.indexOf(op)].isResultRead;
+  });
+}
+
+void addNew(std::vector<Fault> &faults, std::vector<Fault> more) {
+  const auto opsOf = [](const Fault &fault) { return std::minmax(fault.access.op, fault.other.op); };
+  for (Fault &fault : more)
+    if (std::ranges::none_of(faults, [&](const Fault &known) {
+          return opsOf(known) == opsOf(fault) && known.finding.severity >= fault.finding.severity;
+        }))
+      faults.push_back(std::move(fault));
+}
+
 } // namespace
 
 LaunchRuns::LaunchRuns(const exec::Launch &launch, exec::GlobalMemory &memory, const Names &names,
@@ -100,25 +130,64 @@ LaunchRuns::Result LaunchRuns::check(bool isEnabled) {
             .traffic = std::vector<SiteTraffic>(kernel.accessSites.size())};
   }
   // What a kernel does to the heap cannot be undone, so its only run watches everything.
-  if (kernel.usesHeap) contested = {{0, UINT64_MAX}};
+  const LaunchFootprint::Ranges everything{{0, UINT64_MAX}};
+  if (kernel.usesHeap) contested = everything;
   std::optional<DroppedLoads> loads(kernel);
   Result result = run(*loads, false);
   if (kernel.usesHeap) return result;
 
   // An endless loop would only spend its budget again. The report says that the check is incomplete.
   if (result.outcome.stop && result.outcome.stop->cause == exec::Stop::Cause::Budget) return result;
+  std::vector<Fault> more;
   if (LaunchFootprint::Ranges ranges = footprint.contested(); !ranges.empty()) {
     contested = std::move(ranges);
+    // A block may come after another's release only because it started later.
+    std::vector<uint64_t> ranks = ranksBetween(launch, 0, kOtherClusters + 1);
+    std::ranges::reverse(ranks);
+    if (!result.outcome.stop && ranks.size() > 1 && ranks.size() <= kOtherClusters && readsSignals(kernel))
+      more = racesUnder({ranks});
     footprint.undo();
     result = run(loads.emplace(kernel), false);
   }
   // What follows a stop is not known, and may use a value.
-  if (result.outcome.stop || !loads->isWorthFollowing()) return result;
-  footprint.undo();
-  return run(*loads, true);
+  if (!result.outcome.stop && loads->isWorthFollowing()) {
+    footprint.undo();
+    result = run(*loads, true);
+  }
+  using enum exec::Stop::Cause;
+  if (const auto &stop = result.outcome.stop;
+      stop && (stop->cause == InvalidAddress || stop->cause == MisalignedAddress)) {
+    const uint64_t place = launch.sample.empty()
+                               ? stop->clusterRank
+                               : std::ranges::find(launch.sample, stop->clusterRank) - launch.sample.begin();
+    Schedule oneByOne;
+    for (const uint64_t rank : ranksBetween(launch, place - std::min<uint64_t>(place, 1), place + kOtherClusters))
+      oneByOne.push_back({rank});
+    contested = everything;
+    addNew(more, racesUnder(oneByOne));
+  }
+  addNew(result.faults, std::move(more));
+  return result;
 }
 
-LaunchRuns::Result LaunchRuns::run(DroppedLoads &loads, bool follows) {
+/// Lanes at a bad address only stand still. So all that happens is the start of a run that the launch may have on a
+/// GPU, and each race in it is real.
+std::vector<Fault> LaunchRuns::racesUnder(const Schedule &schedule) {
+  DroppedLoads loads(*launch.kernel);
+  footprint.undo();
+  std::vector<Fault> faults = run(loads, false, schedule).faults;
+  if (loads.isWorthFollowing()) {
+    footprint.undo();
+    faults = run(loads, true, schedule).faults;
+  }
+  mergeCauses(faults);
+  std::erase_if(faults, [](const Fault &fault) {
+    return !(fault.is(rules::GlobalRace) || fault.is(rules::MissingBarrier)) || fault.finding.accesses.empty();
+  });
+  return faults;
+}
+
+LaunchRuns::Result LaunchRuns::run(DroppedLoads &loads, bool follows, const Schedule &schedule) {
   Result result{.traffic = std::vector<SiteTraffic>(launch.kernel->accessSites.size())};
   exec::Launch own = launch;
   own.mayRepeat &= !contested && !follows && trace == nullptr;
@@ -131,12 +200,13 @@ LaunchRuns::Result LaunchRuns::run(DroppedLoads &loads, bool follows) {
   std::deque<Names> namesOfObservers;
   Observers observers;
   std::vector<GlobalScreen *> screens;
-  result.outcome = exec::execute(own, memory, [&]() -> exec::Observer & {
+  const auto makeObserver = [&]() -> exec::Observer & {
     Names &ownNames = namesOfObservers.emplace_back(names);
-    LaunchObserver &observer =
-        *observers.emplace_back(trace != nullptr ? std::make_unique<Tracer>(ownNames, *trace, result.trace)
-                                                 : std::make_unique<LaunchObserver>(ownNames));
+    LaunchObserver &observer = *observers.emplace_back(trace != nullptr && schedule.empty()
+                                                           ? std::make_unique<Tracer>(ownNames, *trace, result.trace)
+                                                           : std::make_unique<LaunchObserver>(ownNames));
     if (contested) observer.globalHistory = &history;
+    observer.judgesAgreements = schedule.empty();
     if (SpinCutter::isNeeded(*launch.kernel, *observer.signals))
       observer.add(std::make_unique<SpinCutter>(*observer.signals), {.globalAccesses = true});
     if (follows)
@@ -150,7 +220,16 @@ LaunchRuns::Result LaunchRuns::run(DroppedLoads &loads, bool follows) {
       observer.add(std::move(checker), {.globalAccesses = true});
     }
     return observer;
-  });
+  };
+  if (schedule.empty()) result.outcome = exec::execute(own, memory, makeObserver);
+  for (uint64_t spent = 0; const std::vector<uint64_t> &ranks : schedule) {
+    own.sample = ranks;
+    own.stallsAtBadAddress = true;
+    own.instructionBudget = std::min(launch.instructionBudget, kOtherClusterBudget);
+    own.progress = nullptr;
+    spent += exec::execute(own, memory, makeObserver).warpInstructions;
+    if (spent > kOtherBudget) break;
+  }
   for (GlobalScreen *screen : screens) screen->finishLaunch();
 
   for (const auto &observer : observers) {

@@ -12,6 +12,8 @@ namespace tilecheck::check {
 /// The first run only screens global memory, on all threads, and for most kernels it is the last. Where two threads may
 /// have raced there, its writes are undone and it runs again on one thread, which watches that memory exactly; so the
 /// witness does not depend on the host's schedule. Where a load races, one more run follows its value.
+///
+/// A run shows the races of one order of the blocks, up to its first bad address. Other schedules show more.
 class LaunchRuns {
 public:
   struct Result {
@@ -31,8 +33,13 @@ public:
   Result check(bool isEnabled);
 
 private:
-  /// Either gathers the racing loads, or follows them.
-  Result run(DroppedLoads &loads, bool follows);
+  /// Clusters that run together, one such set after another.
+  using Schedule = std::vector<std::vector<uint64_t>>;
+
+  /// Either gathers the racing loads, or follows them. An empty schedule stands for the launch as it is.
+  Result run(DroppedLoads &loads, bool follows, const Schedule &schedule = {});
+  /// Starts from memory as it was before the launch, and may not run to the end.
+  std::vector<Fault> racesUnder(const Schedule &schedule);
 
   const exec::Launch &launch;
   exec::GlobalMemory &memory;

@@ -1,6 +1,6 @@
 #include "tilecheck/check/value_tracker.h"
 
-#include "tilecheck/exec/fragments.h"
+#include "labels.h"
 
 #include <algorithm>
 
@@ -12,42 +12,10 @@ using exec::Operand;
 using exec::Role;
 using exec::Warp;
 
-Label merged(Label a, Label b) { return a.origin != 0 ? a : b; }
-
-Label computed(Label value) {
-  value.isComputed = value.origin != 0;
-  value.definedBits = 0;
-  return value;
-}
-
 bool outlivesRegisters(const Op &op) {
   if (op.role == Role::Store || op.role == Role::Atomic || op.role == Role::Exchange)
     return op.space != ptx::Space::Local && op.space != ptx::Space::Shared;
   return op.role == Role::Effect && op.run != nullptr;
-}
-
-/// The defined bits of the result of a bitwise op, from the values and the defined bits of its inputs. 0 for any other.
-uint64_t definedBitsAfter(std::string_view mnemonic, const std::array<uint64_t, 4> &values,
-                          const std::array<uint64_t, 4> &defined, unsigned bits) {
-  const auto below = [](uint64_t count) { return count < 64 ? (uint64_t{1} << count) - 1 : UINT64_MAX; };
-  const auto isKnown = [&](unsigned input) { return defined[input] == UINT64_MAX; };
-  // A field that is moved down is filled with zeros, or with its own highest bit.
-  const auto extract = [&](uint64_t first, uint64_t count) {
-    if (first >= bits || count == 0) return uint64_t{0};
-    count = std::min(count, bits - first);
-    const uint64_t field = defined[0] >> first & below(count);
-    return field | (mnemonic[4] != 's' || (field >> (count - 1)) != 0 ? ~below(count) : 0);
-  };
-  const std::string_view name = mnemonic.substr(0, mnemonic.find('.'));
-  const uint64_t both = defined[0] & defined[1];
-  if (name == "and") return both | (defined[0] & ~values[0]) | (defined[1] & ~values[1]);
-  if (name == "or") return both | (defined[0] & values[0]) | (defined[1] & values[1]);
-  if (name == "shl" && isKnown(1) && values[1] < bits) return defined[0] << values[1] | below(values[1]);
-  if (name == "shr" && isKnown(1)) return extract(values[1], bits);
-  if (name == "bfe" && isKnown(1) && isKnown(2)) return extract(values[1] & 0xff, values[2] & 0xff);
-  if (name != "bfi" || !isKnown(2) || !isKnown(3) || values[2] >= bits) return 0;
-  const uint64_t field = below(values[3] & 0xff) << values[2];
-  return (defined[0] << values[2] & field) | (defined[1] & ~field);
 }
 
 } // namespace
@@ -61,6 +29,7 @@ void ValueTracker::trace(exec::Cluster &cluster) {
   origins.clear();
   originNumbers.clear();
   masks = {0};
+  spans = {{}};
   landed.clear();
   guard = {};
 }
@@ -80,7 +49,7 @@ void ValueTracker::setLabel(const Warp &warp, const Operand &operand, unsigned l
 
 Label ValueTracker::control(const Warp &warp, unsigned lane) const {
   const WarpLabels &state = warps[warp.index];
-  return merged(hasLane(state.controlled, lane) ? state.branch[lane] : Label{}, computed(label(warp, guard, lane)));
+  return merged(hasLane(state.controlled, lane) ? state.branch[lane] : Label{}, deciding(label(warp, guard, lane)));
 }
 
 uint16_t ValueTracker::numberOf(const Hazard &origin) {
@@ -101,39 +70,14 @@ void ValueTracker::markResult(const Hazard &origin) {
       .origin = numberOf(origin), .isComputed = true};
 }
 
-Label ValueTracker::withDefinedBits(Label value, uint64_t defined, unsigned bits) {
-  const uint64_t all = UINT64_MAX >> (64 - bits);
-  defined &= all;
-  if (defined == all) return {};
-  auto known = std::ranges::find(masks, defined);
-  if (known == masks.end()) known = masks.size() <= UINT8_MAX ? masks.insert(known, defined) : masks.begin();
-  value.definedBits = known - masks.begin();
-  return value;
-}
-
-/// A bit-field is stored by clearing and setting bits of a word that may hold nothing yet.
-void ValueTracker::followBits(const Op &op, const Warp &warp, LaneMask lanes, Lanes<Label> &result) {
-  if (op.outputCount != 1 || op.inputCount > 4 || op.output().width == Operand::Width::Predicate) return;
-  forEachLane(lanes, [&](unsigned lane) {
-    if (result[lane].isEmpty()) return;
-    const std::string &mnemonic = kernel->info[kernel->indexOf(op)].mnemonic;
-    const unsigned bits = mnemonic.ends_with("16") ? 16 : op.output().width == Operand::Width::Word ? 32 : 64;
-    std::array<uint64_t, 4> values{}, defined{};
-    for (unsigned at = 0; at < op.inputCount; ++at) {
-      values[at] = warp.readBits(op.input(at), lane);
-      defined[at] = definedBitsOf(label(warp, op.input(at), lane));
-    }
-    result[lane].isMasked |= mnemonic.starts_with("and.") || mnemonic.starts_with("bfi.");
-    if (const uint64_t after = definedBitsAfter(mnemonic, values, defined, bits))
-      result[lane] = withDefinedBits(result[lane], after, bits);
-  });
-}
-
 void ValueTracker::use(Label value, const Op &op, const Warp &warp, unsigned lane) {
   if (value.isEmpty() || (!value.isComputed && value.mayBePadding)) return;
   Hazard &hazard = origins[value.origin - 1];
-  hazard.severity = value.isComputed ? Severity::Error : Severity::Warning;
+  // Whoever reads a stored ballot may skip the bits of the lanes past the input.
+  const bool isDoubtful = value.isDoubtful || (value.isVoted && !value.isMasked && definedBitsOf(value) != 0);
+  hazard.severity = value.isComputed && !isDoubtful ? Severity::Error : Severity::Warning;
   hazard.use = threadOpOf(op, warp, lane);
+  hazard.use->kind = value.isComputed ? exec::AccessKind::Read : exec::AccessKind::Write;
   log.add(hazard);
 }
 
@@ -142,9 +86,10 @@ void ValueTracker::reached(const Op &op, const Warp &warp, LaneMask present, Lan
   const uint32_t index = kernel->indexOf(op);
   forEachLane(state.controlled & present,
               [&](unsigned lane) { state.controlled &= ~(uint32_t(state.join[lane] == index) << lane); });
+  if ((state.detour.lanes & present) != 0 && state.detour.join == index) endDetour(warp);
   guard = op.guard;
   if (op.flow == exec::Flow::Branch) {
-    if (guard.isRegister()) branch(op, warp, present);
+    if (guard.isRegister()) branch(op, warp, present, enabled);
   } else if (enabled != 0) {
     propagate(op, warp, enabled);
   }
@@ -158,12 +103,14 @@ bool ValueTracker::decidesAnEffect(const Op &branchOp) const {
                                      outlivesRegisters);
 }
 
-void ValueTracker::branch(const Op &op, const Warp &warp, LaneMask present) {
+void ValueTracker::branch(const Op &op, const Warp &warp, LaneMask present, LaneMask taken) {
   WarpLabels &state = warps[warp.index];
-  forEachLane(present, [&](unsigned lane) {
-    const Label condition = computed(label(warp, op.guard, lane));
-    if (condition.isEmpty()) return;
-    if (condition.origin != 0 && decidesAnEffect(op)) use(condition, op, warp, lane);
+  LaneMask labelled = 0;
+  forEachLane(present, [&](unsigned lane) { labelled |= uint32_t(!label(warp, op.guard, lane).isEmpty()) << lane; });
+  if (labelled == 0) return;
+  if (startDetour(op, warp, labelled & ~taken & ~state.controlled)) labelled &= ~state.detour.lanes;
+  forEachLane(labelled, [&](unsigned lane) {
+    if (decidesAnEffect(op)) use(deciding(label(warp, op.guard, lane)), op, warp, lane);
     // An inner branch ends no later than the one around it.
     if (!hasLane(state.controlled, lane)) state.join[lane] = kernel->info[kernel->indexOf(op)].join;
     state.branch[lane] = control(warp, lane);
@@ -189,12 +136,15 @@ void ValueTracker::propagate(const Op &op, const Warp &warp, LaneMask lanes) {
   Lanes<Label> result{};
   const auto input = [&](unsigned index, unsigned lane) { return label(warp, op.input(index), lane); };
   switch (op.role) {
-  case Role::Copy: result = labels(warp, op.input()); break;
-  case Role::Select:
-    forEachLane(lanes, [&](unsigned lane) {
-      result[lane] = merged(input(warp.read<bool>(op.input(2), lane) ? 0 : 1, lane), computed(input(2, lane)));
-    });
+  case Role::Copy:
+    result = labels(warp, op.input());
+    if (op.input().width == op.output().width) break;
+    // The upper half is either added or cut off.
+    for (Label &value : result)
+      if (!value.isEmpty() && definedBitsOf(value) != 0)
+        value = withDefinedBits(value, definedBitsOf(value) | UINT64_MAX << 32, 64);
     break;
+  case Role::Select: forEachLane(lanes, [&](unsigned lane) { result[lane] = select(op, warp, lane); }); break;
   case Role::Argument: break;
   case Role::Conjunction:
   case Role::Disjunction:
@@ -212,36 +162,44 @@ void ValueTracker::propagate(const Op &op, const Warp &warp, LaneMask lanes) {
       const Lanes<Label> &values = labels(warp, operand);
       for (unsigned lane = 0; lane < kWarpSize; ++lane) result[lane] = merged(result[lane], computed(values[lane]));
     }
-    if (op.role == Role::Effect)
-      forEachLane(lanes, [&](unsigned lane) { use(result[lane], op, warp, lane); });
-    else
-      followBits(op, warp, lanes, result);
+    forEachLane(lanes, [&](unsigned lane) {
+      if (result[lane].isEmpty()) return;
+      if (op.role == Role::Effect) return use(indirect(result[lane]), op, warp, lane);
+      result[lane] = followSpans(op, warp, lane, followBits(op, warp, lane, result[lane]));
+    });
     break;
+  case Role::Combine: return isVote(op, mnemonicOf(op)) ? noteVotes(op, warp, lanes) : noteFactors(op, warp);
   default: return;
   }
   setOutputs(op, warp, lanes, result);
 }
 
 void ValueTracker::executed(const Op &op, const Warp &warp, LaneMask lanes) {
-  if (op.role != Role::Shuffle && op.role != Role::Combine) return;
+  if ((op.role != Role::Shuffle && op.role != Role::Combine) || op.flow == exec::Flow::Barrier) return;
   Lanes<Label> result{};
   if (op.role == Role::Shuffle)
     forEachLane(lanes, [&](unsigned lane) {
       result[lane] =
-          merged(label(warp, op.input(), warp.shuffleSources[lane]), computed(label(warp, op.input(1), lane)));
+          merged(label(warp, op.input(), warp.shuffleSources[lane]), indirect(label(warp, op.input(1), lane)));
     });
-  else if (kernel->info[kernel->indexOf(op)].mnemonic.starts_with("redux."))
+  else if (isVote(op, mnemonicOf(op)))
+    for (LaneMask left = lanes; left != 0;) {
+      const LaneMask members = warps[warp.index].votes.members[firstLane(left)] & warp.participants;
+      const Label answer = answerOf(op, std::array{exec::WarpLanes{&warp, members}});
+      forEachLane(left & members, [&](unsigned lane) { result[lane] = answer; });
+      left &= (left - 1) & ~members;
+    }
+  else if (mnemonicOf(op).starts_with("redux."))
     forEachLane(lanes, [&](unsigned lane) {
       // The result may have taken the mask's register; then only the lane's own value is sure to count.
       const Operand &mask = op.inputs().back();
       const LaneMask members = mask == op.output() ? 1U << lane : warp.read<LaneMask>(mask, lane);
       forEachLane(members & lanes, [&](unsigned other) {
-        result[lane] = merged(result[lane], computed(label(warp, op.input(), other)));
+        result[lane] = merged(result[lane], indirect(label(warp, op.input(), other)));
       });
     });
   else
     followProduct(op, warp);
-  // Nothing passes a vote: lanes past the input often take part, and are masked out of the result.
   setOutputs(op, warp, lanes, result);
   for (unsigned output = 0; output < landed.size(); ++output)
     forEachLane(lanes, [&](unsigned lane) {
@@ -259,13 +217,14 @@ void ValueTracker::followProduct(const Op &op, const Warp &warp) {
     forEachLane(part.lanes,
                 [&](unsigned lane) { landed[part.operand][lane] = merged(landed[part.operand][lane], value); });
   };
-  for (unsigned at = 0; at < product->a.size() + product->b.size(); ++at) {
+  if (product->integerBits != 0) followIntegers(*product, warp);
+  for (unsigned at = 0; product->integerBits == 0 && at < product->a.size() + product->b.size(); ++at) {
     const bool isOfA = at < product->a.size();
     const unsigned index = isOfA ? at : at - product->a.size();
     for (unsigned lane = 0; lane < kWarpSize; ++lane)
       if (const Label value = label(warp, (isOfA ? product->a : product->b)[index], lane); !value.isEmpty())
         for (const exec::Fragment part : isOfA ? product->sumsOfA(index, lane) : product->sumsOfB(index, lane))
-          spoil(part, computed(value));
+          spoil(part, indirect(value));
   }
   for (unsigned output = 0; output < op.outputCount && !product->c.empty(); ++output) {
     const Lanes<Label> &addends = labels(warp, product->c[output * product->c.size() / op.outputCount]);
@@ -286,13 +245,11 @@ void ValueTracker::matrixAccess(const exec::WarpAccess &access) {
       if (!stores && inMemory.isEmpty()) continue;
       for (const exec::Fragment part : exec::fragmentsOf(access, lane, byte)) {
         if (stores) {
-          inMemory = label(*access.warp, op.input(part.operand), firstLane(part.lanes));
-          inMemory.definedBits = 0;
+          inMemory = withoutDetail(label(*access.warp, op.input(part.operand), firstLane(part.lanes)));
           continue;
         }
         landed.resize(op.outputCount);
-        Label value = access.isCollective ? inMemory : computed(inMemory);
-        value.definedBits = 0;
+        const Label value = access.isCollective ? withoutDetail(inMemory) : computed(inMemory);
         forEachLane(part.lanes, [&](unsigned holder) { landed[part.operand][holder] = value; });
       }
     }
@@ -328,18 +285,11 @@ void ValueTracker::addressed(const Op &op, const Warp &warp, LaneMask lanes, ptx
                             : op.role == Role::Store ? op.inputCount - 1
                                                      : op.inputCount / 2;
   forEachLane(lanes, [&](unsigned lane) {
-    const Label address = merged(computed(label(warp, op.input(), lane)), control(warp, lane));
+    const Label address = merged(indirect(label(warp, op.input(), lane)), control(warp, lane));
     for (unsigned element = 0; element < elements; ++element)
       accessElement(op, warp, lane, space, addresses[lane] + element * (bytes / elements), element, bytes / elements,
                     address);
   });
-}
-
-Label ValueTracker::byteOf(Label value, unsigned byte) {
-  if (value.definedBits == 0) return value;
-  // The bits beside a bit-field are padding until they are written.
-  if (value.isMasked) value = {.origin = value.origin, .definedBits = value.definedBits, .mayBePadding = true};
-  return withDefinedBits(value, masks[value.definedBits] >> 8 * byte % 64, 8);
 }
 
 void ValueTracker::accessElement(const Op &op, const Warp &warp, unsigned lane, ptx::Space space, uint64_t address,
@@ -353,7 +303,7 @@ void ValueTracker::accessElement(const Op &op, const Warp &warp, unsigned lane, 
     for (unsigned byte = 0; byte < bytes; ++byte) {
       const Label part = memoryLabel(warp, lane, space, address + byte);
       isAllUnwritten &= part.origin != 0;
-      defined |= masks[part.definedBits] << 8 * byte % 64;
+      defined |= masks[part.detail] << 8 * byte % 64;
       old = merged(old, part);
     }
     if (!isAllUnwritten)
@@ -365,9 +315,13 @@ void ValueTracker::accessElement(const Op &op, const Warp &warp, unsigned lane, 
   if (op.role != Role::Load) {
     Label stored =
         merged(label(warp, op.input(op.role == Role::Store ? 1 + element : 1 + 2 * element), lane), addressLabel);
-    if (op.role == Role::Atomic) stored = computed(merged(old, stored));
+    if (op.role == Role::Atomic) {
+      stored = merged(old, stored);
+      stored.isDoubtful |= stored.isVoted && mnemonicOf(op).find(".add") == std::string::npos;
+      stored = computed(stored);
+    }
     if (isGlobal)
-      use(stored, op, warp, lane);
+      use(stored.isVoted ? withDefinedBits(stored, definedBitsOf(stored), 8 * bytes) : stored, op, warp, lane);
     else
       for (unsigned byte = 0; byte < bytes; ++byte)
         memoryLabel(warp, lane, space, address + byte) = byteOf(stored, byte);

@@ -171,6 +171,10 @@ template <class Run> Cluster::Status Cluster::finishAfter(Run run) {
   try {
     if (const Status status = run(); status != Status::Finished) return status;
   } catch (Stopped &signal) {
+    const Stop::Cause cause = signal.stop.cause;
+    // The lanes that ran are on none of their warp's paths now.
+    if (launch.stallsAtBadAddress && (cause == Stop::Cause::InvalidAddress || cause == Stop::Cause::MisalignedAddress))
+      return Status::GivingWay;
     stopped = std::move(signal.stop);
   }
   observer.clusterFinished(*this);
@@ -223,7 +227,7 @@ void Cluster::stopStuck(Stop::Cause cause, std::string message) const {
   const auto warp = std::ranges::find_if(warps, [](const Warp &candidate) { return candidate.live != 0; });
   if (warp == warps.end()) throw Stopped{{cause, std::move(message), blocks[0].index, 0, kernel.entry}};
   auto standings = describeStandings(*this);
-  const uint32_t op = standings.front().first;
+  const uint32_t op = standings.empty() ? kernel.entry : standings.front().first;
   throw Stopped{{cause, std::move(message), warp->block->index, warp->threadInBlock(firstLane(warp->live)), op,
                  std::move(standings)}};
 }

@@ -1,5 +1,7 @@
 // CUB's device-wide algorithms, whose blocks look back at one another's results.
 #include <cub/cub.cuh>
+#include <thrust/execution_policy.h>
+#include <thrust/set_operations.h>
 
 #include <algorithm>
 #include <numeric>
@@ -54,5 +56,7 @@ int main() {
   failures += *count != std::count_if(in, in + kCount, [](int value) { return value % 2 != 0; });
   withStorage([&](void *storage, size_t &bytes) { cub::DeviceMergeSort::SortKeys(storage, bytes, in, kCount, cuda::std::less<>()); });
   failures += !std::equal(sorted.begin(), sorted.end(), in);
+  // It compares keys past the end of its tile, which no thread wrote.
+  failures += thrust::set_intersection(thrust::device, in, in + kCount, in + kCount / 2, in + kCount, out) - out != kCount - kCount / 2;
   return failures;
 }

@@ -208,6 +208,10 @@ TEST_CASE("the detector for global memory agrees with plain vector clocks, and t
   for (unsigned seed = 0; seed < kPrograms; ++seed) {
     Subject subject(seed, true);
     CAPTURE(subject.text);
+    // `run` also starts the blocks in reverse, which shows the races that lucky tickets hide.
+    subject.launch.sample = {2, 1, 0};
+    const bool isRacyInReverse = subject.compareWithModel();
+    subject.launch.sample.clear();
     const bool isRacy = subject.compareWithModel();
     racy += unsigned(isRacy);
     const std::vector<uint32_t> result(subject.words().begin(), subject.words().end());
@@ -220,7 +224,7 @@ TEST_CASE("the detector for global memory agrees with plain vector clocks, and t
       // A run that was undone leaves nothing behind.
       CHECK(std::ranges::equal(subject.words(), result));
     }
-    CHECK(messages[0].empty() == !isRacy);
+    CHECK(messages[0].empty() == (!isRacy && !isRacyInReverse));
     CHECK(messages[0] == messages[1]);
   }
   CHECK(racy > kPrograms / 4);

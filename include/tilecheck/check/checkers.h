@@ -10,6 +10,7 @@ namespace tilecheck::check {
 
 class BoundsChecker;
 class GlobalHistory;
+class KeptBytes;
 class RaceDetector;
 class Signals;
 
@@ -21,7 +22,7 @@ public:
   struct Interests {
     /// `sharedAccess` for the lanes that are in bounds, `tracedAccess`, and `reached` for a loop's branch back.
     bool accesses = false, views = false, loops = false;
-    /// `globalAccess`; and `reached` and `executed` for every op of a traced cluster.
+    /// `globalAccess` and what becomes of copies; and `reached` and `executed` for every op of a traced cluster.
     bool globalAccesses = false, ops = false;
   };
 
@@ -57,6 +58,9 @@ public:
 
   /// For the functions that rules.def names.
   void add(std::unique_ptr<Checker> checker, Checker::Interests interests = {});
+  /// Starts or ends a checker's interest in accesses. Not during a call that it gets through that interest.
+  void watchShared(Checker &checker, bool watches);
+  void watchGlobal(Checker &checker, bool watches);
 
   void clusterStarted(exec::Cluster &started) override;
   void clusterFinished(const exec::Cluster &finished) override;
@@ -78,9 +82,16 @@ public:
                     exec::WordOrder order) override;
   void fenced(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, exec::WordOrder order) override;
   void copiesHandedOver(const exec::Warp &warp, LaneMask lanes, uint32_t mbarrier) override {
+    for (Checker *checker : globalWatchers) checker->copiesHandedOver(warp, lanes, mbarrier);
     ordering.handOverCopies(warp, lanes, mbarrier);
   }
   void handedCopiesAwaited(const exec::Warp &warp, LaneMask lanes) override { ordering.awaitHandedCopies(warp, lanes); }
+  void copiesCommitted(const exec::Warp &warp, LaneMask lanes, bool areBulk) override {
+    for (Checker *checker : globalWatchers) checker->copiesCommitted(warp, lanes, areBulk);
+  }
+  void copiesAwaited(const exec::Warp &warp, LaneMask lanes, bool areBulk, uint32_t latest) override {
+    for (Checker *checker : globalWatchers) checker->copiesAwaited(warp, lanes, areBulk, latest);
+  }
   void reached(const exec::Op &op, const exec::Warp &warp, LaneMask present, LaneMask enabled) override {
     if (values.isFollowing()) values.reached(op, warp, present, enabled);
     for (Checker *checker : opWatchers) checker->reached(op, warp, present, enabled);
@@ -118,6 +129,8 @@ public:
   const std::unique_ptr<Signals> signals;
   /// Set these before the first cluster starts. Without a history, races on global memory are not looked for.
   GlobalHistory *globalHistory = nullptr;
+  /// False where it sees too little of a launch to tell that two stores agree on nothing but zeros.
+  bool judgesAgreements = trial.usage == nullptr;
   /// Told of each, also where the log has its hazard already.
   std::function<void(const RacingLoad &)> racingLoadFound;
   /// The hazards of stores that agree on zeros which are none, as those stores agree on other data too.
@@ -147,13 +160,15 @@ private:
 
   std::unique_ptr<BoundsChecker> bounds;
   std::unique_ptr<RaceDetector> races;
+  /// Null for most kernels.
+  std::unique_ptr<KeptBytes> keptBytes;
   SiteOrder siteOrder{names.kernel};
   std::vector<std::unique_ptr<Checker>> checkers;
   std::vector<Checker *> accessWatchers, viewWatchers, loopWatchers, globalWatchers, opWatchers;
   /// For each warp, bit i is the parity of its arrivals at cooperative groups' barrier i.
   std::vector<uint8_t> tileParities;
   bool hasVolatileSignals = false;
-  /// Every access must take the slow way: for a watcher, for volatile signals or for scratch memory.
+  /// Every access must take the slow way: for a watcher, for volatile signals, for kept bytes or for scratch memory.
   bool hasRareChecks = false;
 };
 

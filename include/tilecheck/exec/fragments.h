@@ -20,6 +20,8 @@ struct Product {
   unsigned rowBlocks = 0, columnBlocks = 0, depthBlocks = 0;
   /// A register of D holds two columns.
   bool sumsInHalves = false;
+  /// The width of the factors, if they are integers.
+  unsigned integerBits = 0;
 
   std::vector<Fragment> sumsOfRow(unsigned row) const;
   std::vector<Fragment> sumsOfColumn(unsigned column) const;
@@ -32,7 +34,7 @@ struct Product {
   }
 };
 
-/// Nothing for other ops, for Volta's `.m8n8k4`, and for products of integers, in which a zero cancels any factor.
+/// Nothing for other ops, for Volta's `.m8n8k4`, and for a warpgroup's product of integers.
 std::optional<Product> productOf(const Op &op, const Warp &warp);
 
 /// The registers that one byte of a lane's request to shared memory goes to or comes from.

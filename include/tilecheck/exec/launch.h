@@ -24,12 +24,15 @@ struct Launch {
   /// Host threads to use. Results do not depend on it, unless the kernel's own do on the order of its blocks.
   unsigned threads = 1;
   uint64_t instructionBudget = kDefaultInstructionBudget;
-  /// The ranks of the clusters to run, ascending; all if empty. Without clusters, each block is one.
+  /// The ranks of the clusters to run, in the order in which they start; all if empty. Without clusters, each block is
+  /// one.
   std::vector<uint64_t> sample;
   /// For a cooperative launch: the address of the zeroed global memory in which the grid's barrier counts.
   uint64_t gridWorkspace = 0;
   /// Clusters that do to shared memory just what an earlier one did may go to Observer::observerOfRepeats.
   bool mayRepeat = false;
+  /// Lanes at an instruction with a bad address stand there for ever, and the cluster goes on until it is stuck.
+  bool stallsAtBadAddress = false;
   /// Called now and then with the number of clusters finished, from any one thread at a time.
   std::function<void(uint64_t done, uint64_t total)> progress;
 };

@@ -152,6 +152,10 @@ public:
   virtual void copiesHandedOver(const Warp &, LaneMask, uint32_t /*mbarrier*/) {}
   /// The lanes have waited for the writes that they had handed over.
   virtual void handedCopiesAwaited(const Warp &, LaneMask) {}
+  /// The groups of `cp.async`, or of bulk stores: the lanes close one, or all but their `latest` are done with global
+  /// memory. A wait with `.read` is not told.
+  virtual void copiesCommitted(const Warp &, LaneMask, bool /*areBulk*/) {}
+  virtual void copiesAwaited(const Warp &, LaneMask, bool /*areBulk*/, uint32_t /*latest*/) {}
 
   /// The rest are called only while Cluster::isTraced(), which an observer can turn on at any time.
   /// `executed` follows each op that has a handler; `reached` comes before every op, with the lanes that are at it

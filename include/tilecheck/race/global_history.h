@@ -35,6 +35,8 @@ private:
     ReleaseGraph::Node firstNode = 0;
     /// Counts the launch's atomic requests.
     uint32_t turn = 0;
+    /// For a bulk store: the time of the wait for it, which other clusters must come after.
+    uint32_t landing = 0;
     LaneMask lanes = 0;
     uint16_t warp = 0;
     /// Lane i's bytes begin at `start + i * stride`.
@@ -46,7 +48,7 @@ private:
   };
   /// The touches of one op, the latest last.
   struct Group {
-    uint32_t op = 0;
+    uint32_t op = 0, laneBytes = 0;
     exec::AccessKind kind = exec::AccessKind::Read;
     std::vector<Touch> touches;
   };

@@ -1,8 +1,10 @@
 tilecheck_library(race
   SOURCES
+    copy_detector.cpp
     global_detector.cpp
     global_screen.cpp
     grid_ordering.cpp
+    kept_bytes.cpp
     launch_footprint.cpp
     ordering.cpp
     race_detector.cpp

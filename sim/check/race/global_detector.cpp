@@ -1,5 +1,7 @@
 #include "global_detector.h"
 
+#include "kept_bytes.h"
+
 #include <algorithm>
 #include <ranges>
 
@@ -30,6 +32,7 @@ Scope scopeOf(const exec::Op &op) { return op.scope == Scope::None ? Scope::Devi
 
 /// Undoes Signals::globalKindOf.
 AccessKind asWritten(const exec::Op &op, AccessKind kind) {
+  if (op.role == exec::Role::Atomic) return AccessKind::Atomic;
   if (kind == AccessKind::AtomicRead && (op.isVolatile || op.scope == Scope::None)) return AccessKind::Read;
   return kind == AccessKind::Atomic && op.isVolatile ? AccessKind::Write : kind;
 }
@@ -65,6 +68,8 @@ void GlobalDetector::start(const exec::Cluster &started) {
   ++history.runningClusters;
   blockWarps = started.allBlocks().front().warps.size();
   wideReleases.assign(started.allBlocks().size(), 0);
+  wideAcquires = wideReleases;
+  storesOfThread.clear();
   hasFenced.assign(started.allWarps().size(), false);
 }
 
@@ -72,9 +77,29 @@ void GlobalDetector::release(const exec::Warp &warp, Scope scope) {
   if (scope >= Scope::Cluster) wideReleases[warp.block->rankInCluster] = ordering.now();
 }
 
+void GlobalDetector::acquire(const exec::Warp &warp, Scope scope) {
+  if (scope >= Scope::Cluster) wideAcquires[warp.block->rankInCluster] = ordering.now();
+}
+
+void GlobalDetector::commitStores(const exec::Warp &warp, LaneMask lanes) {
+  forEachLane(lanes, [&](unsigned lane) { ++storesOfThread[warp.thread(lane)].committed; });
+}
+
+void GlobalDetector::awaitStores(const exec::Warp &warp, LaneMask lanes, uint32_t latest) {
+  forEachLane(lanes, [&](unsigned lane) {
+    auto &[committed, pending] = storesOfThread[warp.thread(lane)];
+    for (; !pending.empty() && pending.front().first + latest < committed; pending.pop_front())
+      for (Group &group : *pending.front().second)
+        for (Touch &touch : group.touches)
+          if (touch.landing == Ordering::kEndOfTime && touch.cluster == grid.cluster() && touch.warp == warp.index)
+            touch.landing = ordering.now();
+  });
+}
+
 void GlobalDetector::fence(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, exec::WordOrder order) {
   hasFenced[warp.index] = true;
   if (order.releases) release(warp, op.scope);
+  if (order.acquires) acquire(warp, op.scope);
   if (op.scope == Scope::Device) grid.fence(warp, lanes, order);
 }
 
@@ -112,9 +137,13 @@ void GlobalDetector::access(const WarpAccess &access, const exec::GlobalWindow &
       Line *line = lineAt(first);
       if (line == nullptr) continue;
       const Bytes bytes = bytesBetween(std::max(address, first) - first, end - first);
-      const Piece piece{access, window, kind, lane, threadOf(access, lane), address, first, bytes, *line};
-      check(piece);
-      record(piece, 1U << piece.thread % kWarpSize);
+      const Bytes kept = kind == AccessKind::Atomic ? Bytes{keptBytesOf(access, lane)} << firstByte(bytes) : 0;
+      for (const auto &[partKind, part] : {std::pair(kind, bytes & ~kept), std::pair(AccessKind::AtomicRead, kept)}) {
+        if (part == 0) continue;
+        const Piece piece{access, window, partKind, lane, threadOf(access, lane), address, first, part, *line};
+        check(piece);
+        record(piece, 1U << piece.thread % kWarpSize);
+      }
     }
   });
   if (access.isCollective) ordering.lanesMet(*access.warp, access.warp->live);
@@ -204,11 +233,18 @@ template <class Use> bool GlobalDetector::forEachThread(const Touch &touch, Byte
   return false;
 }
 
+/// Another block sees a write only through a release of the cluster's scope.
+bool GlobalDetector::isReleasedInCluster(const Piece &piece, const Touch &touch, uint32_t other) const {
+  return touch.cluster == grid.cluster() && ordering.precedes(other, touch.time, piece.thread) &&
+         (!touch.isPlainWrite || scopeBetween(piece, touch) == Scope::Block ||
+          wideReleases[touch.warp / blockWarps] >= touch.time);
+}
+
 bool GlobalDetector::follows(const Piece &piece, const Touch &touch, uint32_t other) {
-  // Another block sees a write only through a release of the cluster's scope.
-  if (touch.cluster == grid.cluster() && ordering.precedes(other, touch.time, piece.thread) &&
-      (!touch.isPlainWrite || scopeBetween(piece, touch) == Scope::Block ||
-       wideReleases[touch.warp / blockWarps] >= touch.time))
+  // It takes an acquire of that scope to clear the block's cache, which bulk copies go past.
+  if (isReleasedInCluster(piece, touch, other) &&
+      (!touch.isPlainWrite || scopeBetween(piece, touch) == Scope::Block || piece.access.issuer ||
+       wideAcquires[piece.access.warp->block->rankInCluster] > touch.time))
     return true;
   if (!acquired) acquired = grid.acquiredBy(*piece.access.warp);
   return history.releases.covers(*acquired, momentOf(touch, other));
@@ -232,9 +268,18 @@ Scope GlobalDetector::scopeBetween(const Piece &piece, const Touch &touch) const
   return touch.warp / blockWarps == piece.access.warp->block->rankInCluster ? Scope::Block : Scope::Cluster;
 }
 
+/// Whether an access leaves a narrower one alone. The bytes that an update keeps count as an atomic read.
+bool GlobalDetector::keepsNeighbour(const exec::Op &op, AccessKind kind, uint32_t bytes) {
+  return kind == AccessKind::AtomicRead &&
+         (op.role == exec::Role::Atomic || mayIgnoreNeighbours(kernel, signals, kernel.indexOf(op), bytes));
+}
+
 /// For two accesses that conflict and that nothing orders. Nothing if they are no fault all the same.
 std::optional<Kind> GlobalDetector::judge(const Piece &piece, const Group &group, const Touch &touch, uint32_t other) {
   const exec::Op &op = *piece.access.op, &earlier = kernel.ops[group.op];
+  if ((piece.access.bytes > group.laneBytes && keepsNeighbour(op, piece.kind, piece.access.bytes)) ||
+      (group.laneBytes > piece.access.bytes && keepsNeighbour(earlier, group.kind, group.laneBytes)))
+    return {};
   if (isAtomic(piece.kind) && isAtomic(group.kind)) return Kind::NarrowAtomics;
   // A load that has had its value cannot see a later store. CUB's compaction in place counts on that, with no fence.
   if (piece.kind == AccessKind::Write && group.kind == AccessKind::Read) {
@@ -242,7 +287,11 @@ std::optional<Kind> GlobalDetector::judge(const Piece &piece, const Group &group
     if (history.releases.covers(*heard, momentOf(touch, other))) return {};
   }
   if (!seen) seen = grid.seenBy(*piece.access.warp);
-  const bool isUnfenced = history.releases.covers(*seen, momentOf(touch, other));
+  const bool isUnfenced =
+      isReleasedInCluster(piece, touch, other) || history.releases.covers(*seen, momentOf(touch, other));
+  if (!isUnfenced && touch.landing != 0 &&
+      history.releases.covers(*seen, {touch.cluster, other, touch.time, touch.firstNode}))
+    return Kind::InFlight;
   if (isUnfenced && readsAfresh(kernel, op)) return {};
   if (isUnfenced) return piece.kind == AccessKind::Write ? Kind::UnfencedWrite : Kind::UnfencedRead;
   if (piece.kind == AccessKind::Write || group.kind == AccessKind::Write)
@@ -368,6 +417,7 @@ void GlobalDetector::checkAgainstGroup(const Piece &piece, Group &group, Bytes b
   if (piece.kind == AccessKind::Read && piece.access.op->isVolatile && group.kind == AccessKind::Atomic &&
       !kernel.ops[group.op].isVolatile)
     return;
+  const bool isUpdate = group.kind == AccessKind::Atomic || kernel.ops[group.op].role == exec::Role::Atomic;
   // Once one update has been observed, so have all before it.
   std::optional<uint32_t> observed;
   bool hasEmptied = false;
@@ -378,8 +428,7 @@ void GlobalDetector::checkAgainstGroup(const Piece &piece, Group &group, Bytes b
     const bool isDone = forEachThread(touch, bytes, [&](uint32_t other, Bytes part) {
       if (follows(piece, touch, other)) return false;
       const std::optional<Kind> kind = judge(piece, group, touch, other);
-      if (kind && group.kind == AccessKind::Atomic && !areAtomic &&
-          (observed == touch.turn || hasObserved(piece, touch, part))) {
+      if (kind && isUpdate && !areAtomic && (observed == touch.turn || hasObserved(piece, touch, part))) {
         observed = touch.turn;
         return false;
       }
@@ -406,16 +455,23 @@ void GlobalDetector::record(const Piece &piece, LaneMask lanes) {
   const uint32_t op = kernel.indexOf(*access.op), lane = piece.thread % kWarpSize;
   auto group =
       std::ranges::find_if(piece.line, [&](const Group &each) { return each.op == op && each.kind == piece.kind; });
-  if (group == piece.line.end()) group = piece.line.insert(group, {op, piece.kind});
+  if (group == piece.line.end()) group = piece.line.insert(group, {op, access.bytes, piece.kind});
   const uint32_t stride = access.pattern == WarpAccess::Pattern::Contiguous ? access.bytes : 0;
+  const bool isBulkStore = access.issuer && changes(piece.kind) && kernel.info[op].mnemonic.starts_with("cp.");
+  if (isBulkStore) {
+    Stores &stores = storesOfThread[piece.thread];
+    stores.pending.emplace_back(stores.committed, &piece.line);
+  }
   const Touch own{.bytes = piece.bytes,
                   .cluster = grid.cluster(),
                   .time = ordering.now(),
                   .firstNode = history.releases.nextNode(),
                   .turn = history.turn,
+                  .landing = isBulkStore ? Ordering::kEndOfTime : 0,
                   .lanes = lanes,
                   .warp = uint16_t(access.warp->index),
-                  .start = int16_t(int(firstByte(piece.bytes)) - int(lane * stride)),
+                  .start =
+                      int16_t(int(std::max(piece.address, piece.lineAddress) - piece.lineAddress) - int(lane * stride)),
                   .stride = uint8_t(stride),
                   .followsFence = hasFenced[access.warp->index],
                   .isPlainWrite = piece.kind == AccessKind::Write};

@@ -4,6 +4,8 @@
 #include "signals.h"
 #include "tilecheck/race/thread_op.h"
 
+#include <deque>
+
 namespace tilecheck::check {
 
 /// Two accesses to one byte of global memory that nothing orders.
@@ -15,6 +17,8 @@ struct GlobalConflict {
     NarrowAtomics,     ///< Both are atomic, but a scope lacks the other thread.
     ReadAgainstAtomic, ///< The read may be stale, which some algorithms allow for.
     Volatile,          ///< Data that is volatile on one side or both.
+    InFlight,          ///< The later access follows the issue of a copy, but not the wait for it.
+    CopyAfterCopy,     ///< The same for a bulk store after a bulk copy, which one engine serves.
     AgreesOnZeros,     ///< These two are as an Agreement.
     AgreesOnData,
   };
@@ -41,7 +45,10 @@ public:
   void access(const exec::WarpAccess &access, const exec::GlobalWindow &window);
   /// For an arrival or an atomic that releases, before the Ordering is told.
   void release(const exec::Warp &warp, exec::Scope scope);
+  void acquire(const exec::Warp &warp, exec::Scope scope);
   // As in exec::Observer.
+  void commitStores(const exec::Warp &warp, LaneMask lanes);
+  void awaitStores(const exec::Warp &warp, LaneMask lanes, uint32_t latest);
   void fence(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, exec::WordOrder order);
   void accessWord(const exec::Op &op, const exec::Warp &warp, unsigned lane, uint64_t word, exec::WordOrder order);
 
@@ -64,12 +71,20 @@ private:
     Line &line;
   };
 
+  /// One thread's bulk stores that it has not waited for: each one's group, and a line that it writes.
+  struct Stores {
+    uint32_t committed = 0;
+    std::deque<std::pair<uint32_t, Line *>> pending;
+  };
+
   Line *lineAt(uint64_t address);
   template <class Use> bool forEachThread(const Touch &touch, Bytes bytes, Use use) const;
   ReleaseGraph::Moment momentOf(const Touch &touch, uint32_t thread) const {
-    return {touch.cluster, thread, touch.time, touch.firstNode};
+    return {touch.cluster, thread, std::max(touch.time, touch.landing), touch.firstNode};
   }
   bool follows(const Piece &piece, const Touch &touch, uint32_t other);
+  bool isReleasedInCluster(const Piece &piece, const Touch &touch, uint32_t other) const;
+  bool keepsNeighbour(const exec::Op &op, exec::AccessKind kind, uint32_t bytes);
   bool hasObserved(const Piece &piece, const Touch &update, Bytes bytes);
   exec::Scope scopeBetween(const Piece &piece, const Touch &touch) const;
   std::optional<GlobalConflict::Kind> judge(const Piece &piece, const Group &group, const Touch &touch, uint32_t other);
@@ -100,8 +115,9 @@ private:
   bool hasListeners = false, hasWaits = false;
   uint32_t blockWarps = 0;
   std::vector<bool> hasFenced;
-  /// For each block, when it last released to more than itself.
-  std::vector<uint32_t> wideReleases;
+  /// For each block, when it last released to more than itself, and acquired from more.
+  std::vector<uint32_t> wideReleases, wideAcquires;
+  std::map<uint32_t, Stores> storesOfThread;
   /// What the GridOrdering gives for the present request, once it is needed.
   std::optional<ReleaseGraph::Node> acquired, seen, heard;
   uint64_t lastAddress = 1;

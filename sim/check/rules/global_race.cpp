@@ -1,4 +1,5 @@
-#include "global_detector.h"
+#include "copy_detector.h"
+#include "hazards.h"
 #include "tilecheck/check/checkers.h"
 
 #include <fmt/format.h>
@@ -20,7 +21,7 @@ const Rule GlobalRace{
             "out[64 + threadIdx.x] = out[63 - threadIdx.x];",
     .limits =
         "A plain read against atomics is a warning, and so is volatile data. Stores of one value do not race, nor "
-        "does the first read of a compare-and-swap loop. A copy counts as done when it is issued. Races between "
+        "does the first read of a compare-and-swap loop, nor a byte that an atomic on its word keeps. Races between "
         "launches, or with the host, are not checked.",
 };
 
@@ -42,6 +43,8 @@ std::string_view gapOf(Kind kind) {
   case Kind::UnfencedRead:
   case Kind::UnfencedWrite: return "with no fence after the atomic that waits for it";
   case Kind::NarrowAtomics: return "with a scope that does not hold both threads";
+  case Kind::InFlight:
+  case Kind::CopyAfterCopy: return "by a copy that may still be in flight";
   case Kind::AgreesOnZeros: return "with nothing to order them; they agree only because their input is zero";
   default: return "with nothing to order them";
   }
@@ -51,6 +54,9 @@ std::string advise(Kind kind, const Fault &fault, bool isOneBlock, const Names &
   const ThreadAccess &access = fault.access, &other = fault.other;
   if (kind == Kind::UnfencedRead || kind == Kind::UnfencedWrite)
     return "put __threadfence() after the atomic or flag that shows the data to be ready, or read that with .acquire";
+  if (kind == Kind::InFlight || kind == Kind::CopyAfterCopy)
+    return other.kind == AccessKind::Read ? "wait for the copy before its source is written"
+                                          : "wait for the store first, by a cp.async.bulk.wait_group without .read";
   if (kind == Kind::NarrowAtomics) return "give both atomics the device's scope";
   if (kind == Kind::ReadAgainstAtomic) return "read it atomically too, or use the value that the atomic returns";
   const Place &one = names.placeOf(access.op), &two = names.placeOf(other.op);
@@ -86,49 +92,23 @@ void describeConflict(Fault &fault, const GlobalConflict &conflict, const std::s
       fmt::format("threads that nothing orders use different elements of global memory on {}", names.lineOf(access.op));
 }
 
-class GlobalRaceChecker final : public Checker {
-public:
-  explicit GlobalRaceChecker(Checkers &checkers)
-      : checkers(checkers),
-        detector(checkers.names.kernel, *checkers.globalHistory, checkers.ordering, *checkers.signals,
-                 [this](const GlobalConflict &conflict) { report(conflict); }) {}
+class ConflictChecker : public Checker {
+protected:
+  explicit ConflictChecker(Checkers &checkers) : checkers(checkers) {}
 
-  void clusterStarted(exec::Cluster &started) override {
-    cluster = &started;
-    detector.start(started);
-  }
-  void clusterFinished(const exec::Cluster &) override { detector.finish(); }
-  void globalAccess(const exec::WarpAccess &access, const exec::GlobalWindow &window) override {
-    detector.access(access, window);
-  }
-  void sharedAccess(const exec::WarpAccess &access) override {
-    if (access.op->role == exec::Role::Effect && access.kind == AccessKind::Atomic)
-      detector.release(*access.warp, access.op->scope);
-  }
-  void released(const exec::Warp &warp, LaneMask, exec::SyncObject object) override {
-    if (object.kind == exec::SyncObject::Kind::ClusterBarrier) detector.release(warp, exec::Scope::Cluster);
-  }
-  void fenced(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, exec::WordOrder order) override {
-    detector.fence(op, warp, lanes, order);
-  }
-  void wordAccessed(const exec::Op &op, const exec::Warp &warp, unsigned lane, exec::SyncObject word,
-                    exec::WordOrder order) override {
-    if (order.releases) detector.release(warp, op.scope);
-    if (word.kind == exec::SyncObject::Kind::GlobalWord) detector.accessWord(op, warp, lane, word.address, order);
-  }
-
-private:
   void report(const GlobalConflict &conflict) {
     const Kind kind = conflict.kind;
-    const bool isError = kind == Kind::Unordered || kind == Kind::UnfencedRead || kind == Kind::NarrowAtomics;
+    const bool isError =
+        kind == Kind::Unordered || kind == Kind::UnfencedRead || kind == Kind::NarrowAtomics || kind == Kind::InFlight;
     Hazard hazard{.rule = &rules::GlobalRace,
                   .severity = isError ? Severity::Error : Severity::Warning,
                   .culprit = conflict.later,
                   .other = conflict.earlier};
     if (kind == Kind::AgreesOnData) return checkers.addAgreement(hazard, Agreement::OnData);
     if (reported.insert(hazard.key()).second) {
-      const auto &describe = checkers.globalHistory->describe;
-      std::string byte = describe ? describe(conflict.address) : cluster->memory.describe(conflict.address);
+      const GlobalHistory *history = checkers.globalHistory;
+      std::string byte = history != nullptr && history->describe ? history->describe(conflict.address)
+                                                                 : cluster->memory.describe(conflict.address);
       hazard.word = [conflict, byte = std::move(byte)](Fault &fault, const Hazard &, const Names &names) {
         describeConflict(fault, conflict, byte, names);
       };
@@ -145,14 +125,102 @@ private:
   }
 
   Checkers &checkers;
-  GlobalDetector detector;
   const exec::Cluster *cluster = nullptr;
+
+private:
   std::set<Hazard::Key> reported;
+};
+
+/// Watches a launch's first cluster only, so that the others lose no speed.
+class CopyChecker final : public ConflictChecker {
+public:
+  explicit CopyChecker(Checkers &checkers)
+      : ConflictChecker(checkers),
+        detector(
+            checkers.names.kernel, checkers.ordering, [this](const GlobalConflict &conflict) { report(conflict); },
+            [this] { this->checkers.watchShared(*this, true); }),
+        hasBulkCopies(usesAsyncProxy(checkers.names.kernel)) {}
+
+  void clusterStarted(exec::Cluster &started) override {
+    const bool isFirst = started.rank() == 0;
+    if (!isFirst && cluster == nullptr) return;
+    cluster = isFirst ? &started : nullptr;
+    checkers.watchGlobal(*this, isFirst);
+    checkers.watchShared(*this, isFirst && hasBulkCopies);
+    detector.start(started);
+  }
+  void globalAccess(const exec::WarpAccess &access, const exec::GlobalWindow &window) override {
+    detector.globalAccess(access, window);
+  }
+  void sharedAccess(const exec::WarpAccess &access) override { detector.sharedAccess(access); }
+  void copiesCommitted(const exec::Warp &warp, LaneMask lanes, bool areBulk) override {
+    detector.commit(warp, lanes, areBulk);
+  }
+  void copiesAwaited(const exec::Warp &warp, LaneMask lanes, bool areBulk, uint32_t latest) override {
+    detector.await(warp, lanes, areBulk, latest);
+  }
+  void copiesHandedOver(const exec::Warp &warp, LaneMask lanes, uint32_t mbarrier) override {
+    detector.handOver(warp, lanes, mbarrier);
+  }
+
+private:
+  CopyDetector detector;
+  const bool hasBulkCopies;
+};
+
+class GlobalRaceChecker final : public ConflictChecker {
+public:
+  explicit GlobalRaceChecker(Checkers &checkers)
+      : ConflictChecker(checkers),
+        detector(checkers.names.kernel, *checkers.globalHistory, checkers.ordering, *checkers.signals,
+                 [this](const GlobalConflict &conflict) { report(conflict); }) {}
+
+  void clusterStarted(exec::Cluster &started) override {
+    cluster = &started;
+    detector.start(started);
+  }
+  void clusterFinished(const exec::Cluster &) override { detector.finish(); }
+  void globalAccess(const exec::WarpAccess &access, const exec::GlobalWindow &window) override {
+    detector.access(access, window);
+  }
+  void sharedAccess(const exec::WarpAccess &access) override {
+    if (access.op->role != exec::Role::Effect) return;
+    if (access.kind == AccessKind::Atomic) detector.release(*access.warp, access.op->scope);
+    if (access.kind == AccessKind::AtomicRead) detector.acquire(*access.warp, access.op->scope);
+  }
+  void acquired(const exec::Warp &warp, LaneMask, exec::SyncObject object) override {
+    if (object.kind == exec::SyncObject::Kind::ClusterBarrier) detector.acquire(warp, exec::Scope::Cluster);
+  }
+  void copiesCommitted(const exec::Warp &warp, LaneMask lanes, bool areBulk) override {
+    if (areBulk) detector.commitStores(warp, lanes);
+  }
+  void copiesAwaited(const exec::Warp &warp, LaneMask lanes, bool areBulk, uint32_t latest) override {
+    if (areBulk) detector.awaitStores(warp, lanes, latest);
+  }
+  void released(const exec::Warp &warp, LaneMask, exec::SyncObject object) override {
+    if (object.kind == exec::SyncObject::Kind::ClusterBarrier) detector.release(warp, exec::Scope::Cluster);
+  }
+  void fenced(const exec::Op &op, const exec::Warp &warp, LaneMask lanes, exec::WordOrder order) override {
+    detector.fence(op, warp, lanes, order);
+  }
+  void wordAccessed(const exec::Op &op, const exec::Warp &warp, unsigned lane, exec::SyncObject word,
+                    exec::WordOrder order) override {
+    if (order.releases) detector.release(warp, op.scope);
+    if (order.acquires) detector.acquire(warp, op.scope);
+    if (word.kind == exec::SyncObject::Kind::GlobalWord) detector.accessWord(op, warp, lane, word.address, order);
+  }
+
+private:
+  GlobalDetector detector;
 };
 
 } // namespace
 
 void watchGlobalMemory(Checkers &checkers) {
+  // A trial without a history does not search global memory.
+  if ((checkers.globalHistory != nullptr || checkers.trial.usage == nullptr) &&
+      hasInstruction(checkers.names.kernel, "cp."))
+    checkers.add(std::make_unique<CopyChecker>(checkers));
   if (checkers.globalHistory != nullptr)
     checkers.add(std::make_unique<GlobalRaceChecker>(checkers),
                  {.accesses = checkers.names.shape.cluster.volume() > 1, .globalAccesses = true});

@@ -28,7 +28,9 @@ void describeUnwritten(Fault &fault, const Hazard &hazard, const Names &names) {
   const std::string name = names.nameOf(fault.access);
   fault.finding.message = names.describeAccess(fault.access) + ", which no thread has written";
   names.addNote(fault, hazard.use->op,
-                hazard.severity == Severity::Error ? "the value is used here" : "the value is copied out here");
+                hazard.severity == Severity::Error            ? "the value is used here"
+                : hazard.use->kind == exec::AccessKind::Write ? "the value is copied out here"
+                                                              : "the value may change a result here");
   fault.finding.help = fmt::format(
       "write each element of {} that is read, in every block; give those past the input a neutral value", name);
   fault.cause = std::to_string(fault.root);

@@ -32,6 +32,22 @@ Sources sourcesOfResult(const DraftOp &draft, const std::vector<Sources> &regist
          ((inputs & (kBlock | kInputOfBlock)) != 0 ? kInputOfBlock : 0);
 }
 
+/// For each register, whether an op that `counts` reads it.
+template <class Counts> std::vector<bool> findReads(const DraftFunction &function, Counts counts) {
+  std::vector<bool> isRead(function.registers.size());
+  for (const DraftOp &draft : function.ops) {
+    if (!counts(draft)) continue;
+    if (draft.op.guard.isRegister()) isRead[draft.op.guard.offset] = true;
+    for (const Operand &input : draft.inputs)
+      if (input.isRegister()) isRead[input.offset] = true;
+  }
+  return isRead;
+}
+
+bool hasResultIn(const std::vector<bool> &registers, const DraftOp &draft) {
+  return std::ranges::any_of(draft.outputs, [&](const Operand &each) { return registers[each.offset]; });
+}
+
 } // namespace
 
 void traceValues(DraftFunction &function) {
@@ -44,15 +60,12 @@ void traceValues(DraftFunction &function) {
         registers[output.offset] |= result;
       }
     }
-  std::vector<bool> isRead(function.registers.size());
-  for (const DraftOp &draft : function.ops) {
-    if (draft.op.guard.isRegister()) isRead[draft.op.guard.offset] = true;
-    for (const Operand &input : draft.inputs)
-      if (input.isRegister()) isRead[input.offset] = true;
-  }
+  const std::vector<bool> isRead = findReads(function, [](const DraftOp &) { return true; });
+  // Inline assembly hands a wait's answer out with a `selp`, which stays when the caller ignores it.
+  const std::vector<bool> isHeeded = findReads(
+      function, [&](const DraftOp &draft) { return draft.op.role != Role::Select || hasResultIn(isRead, draft); });
   for (DraftOp &draft : function.ops) {
-    draft.info.isResultRead =
-        std::ranges::any_of(draft.outputs, [&](const Operand &each) { return isRead[each.offset]; });
+    draft.info.isResultRead = hasResultIn(draft.op.role == Role::Effect ? isHeeded : isRead, draft);
     if (draft.op.role != Role::Store) continue;
     const Sources value = sourcesOf(std::span(draft.inputs).subspan(1), registers);
     draft.info.storesInputOfThread = (value & (kInputOfThread | kExchanged)) == kInputOfThread;

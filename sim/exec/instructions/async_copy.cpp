@@ -119,6 +119,7 @@ template <class FindDue> LaneMask landCopies(Warp &warp, Timing timing, uint32_t
 void commitGroup(const Op &, Warp &warp, LaneMask lanes) {
   WarpCopies &copies = copiesOf(warp);
   visitLanes(lanes, [&](unsigned lane) { ++copies.committed[lane]; });
+  warp.cluster->observer.copiesCommitted(warp, lanes, false);
 }
 
 /// Waits for all but the latest `immediate` groups.
@@ -132,6 +133,7 @@ void waitForGroups(const Op &op, Warp &warp, LaneMask lanes) {
   const LaneMask covering = copies.haveHandedOver != 0 ? copies.haveHandedOver & awaitedOf(copies.handedGroups) : 0;
   if (covering != 0) warp.cluster->observer.handedCopiesAwaited(warp, covering);
   copies.haveHandedOver &= ~covering;
+  warp.cluster->observer.copiesAwaited(warp, lanes, false, op.immediate);
 }
 
 void decodeCopy(Decoder &decoder) {

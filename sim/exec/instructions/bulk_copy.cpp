@@ -66,10 +66,11 @@ void decodeBulk(Decoder &decoder) {
   if (decoder.take("commit_group")) {
     decoder.emit(commitBulkGroup, {}, {}, Role::Effect);
   } else if (decoder.take("wait_group")) {
-    // Only the reads concern shared memory, so `.read` waits for all that is checked.
-    decoder.take("read");
+    const bool isForReads = decoder.take("read");
     const int64_t latest = decoder.integer(decoder.operand(0));
-    decoder.emit(waitForBulkGroups, {}, {}, Role::Effect).op.immediate = latest;
+    Op &wait = decoder.emit(waitForBulkGroups, {}, {}, Role::Effect).op;
+    wait.immediate = latest;
+    wait.variant = uint32_t(isForReads);
   } else if (decoder.take("prefetch")) {
     decodePrefetch(decoder);
   } else {

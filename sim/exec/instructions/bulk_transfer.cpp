@@ -136,6 +136,7 @@ void commitBulkGroup(const Op &, Warp &warp, LaneMask lanes) {
   forEachLane(lanes, [&](unsigned lane) {
     if (const auto found = threads.find(warp.thread(lane)); found != threads.end()) ++found->second.committed;
   });
+  warp.cluster->observer.copiesCommitted(warp, lanes, true);
 }
 
 void waitForBulkGroups(const Op &op, Warp &warp, LaneMask lanes) {
@@ -149,6 +150,7 @@ void waitForBulkGroups(const Op &op, Warp &warp, LaneMask lanes) {
       locatePieces(request, pending.front().pieces, [](size_t, const std::byte *) {});
     }
   });
+  if (op.variant == 0) warp.cluster->observer.copiesAwaited(warp, lanes, true, op.immediate);
 }
 
 Operand wholeAddress(Decoder &decoder, const ptx::Operand &brackets, ptx::Space space) {

@@ -93,6 +93,7 @@ DraftOp &emitTransfer(Decoder &decoder, Handler handler, Route route, ptx::Space
                       Reduction reduction, const std::vector<Operand> &ownInputs);
 
 /// The handlers of `commit_group` and `wait_group`, whose `immediate` is the count of groups that may stay pending.
+/// Its `variant` is 1 for `.read`.
 void commitBulkGroup(const Op &op, Warp &warp, LaneMask lanes);
 void waitForBulkGroups(const Op &op, Warp &warp, LaneMask lanes);
 

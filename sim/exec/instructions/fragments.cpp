@@ -19,12 +19,12 @@ std::vector<Fragment> Product::sumsOfColumn(unsigned column) const {
   return sums;
 }
 
-std::optional<Product> productOf(const ProductForm &form) {
-  if (form.d == MatrixElement::S32) return {};
-  return Product{.rowBlocks = form.rowBlocks,
-                 .columnBlocks = form.columnBlocks,
-                 .depthBlocks = form.depthBlocks,
-                 .sumsInHalves = form.d == MatrixElement::F16};
+Product productOf(const ProductForm &form) {
+  return {.rowBlocks = form.rowBlocks,
+          .columnBlocks = form.columnBlocks,
+          .depthBlocks = form.depthBlocks,
+          .sumsInHalves = form.d == MatrixElement::F16,
+          .integerBits = form.d == MatrixElement::S32 ? bitsOf(form.a) : 0};
 }
 
 std::optional<Product> productOf(const Op &op, const Warp &warp) {

@@ -172,11 +172,10 @@ void decodeMovmatrix(Decoder &decoder) {
 std::optional<Product> warpProductOf(const Op &op) {
   if (op.run != multiplyNarrow && op.run != multiplyDoubles) return {};
   const auto form = std::bit_cast<ProductForm>(op.immediate);
-  std::optional<Product> product = productOf(form);
-  if (!product) return {};
-  product->a = op.inputs().first(form.aRegisters());
-  product->b = op.inputs().subspan(form.aRegisters(), form.bRegisters());
-  product->c = op.inputs().subspan(form.aRegisters() + form.bRegisters(), form.sumRegisters(form.c));
+  Product product = productOf(form);
+  product.a = op.inputs().first(form.aRegisters());
+  product.b = op.inputs().subspan(form.aRegisters(), form.bRegisters());
+  product.c = op.inputs().subspan(form.aRegisters() + form.bRegisters(), form.sumRegisters(form.c));
   return product;
 }
 

@@ -33,8 +33,8 @@ std::vector<Fragment> matrixMoveFragments(const WarpAccess &access, unsigned lan
 std::vector<Fragment> wmmaFragments(const WarpAccess &access, unsigned lane, unsigned byte);
 std::vector<Fragment> wgmmaFragments(const WarpAccess &access, unsigned lane, unsigned byte);
 
-/// Without its operands; nothing for a product of integers.
-std::optional<Product> productOf(const ProductForm &form);
+/// Without its operands.
+Product productOf(const ProductForm &form);
 
 /// Makes `draft` wait for every lane of the warp.
 void gatherWarp(Decoder &decoder, DraftOp &draft);

@@ -234,10 +234,10 @@ void decodeElect(Decoder &decoder) {
 std::optional<Product> warpgroupProductOf(const Op &op, const Warp &warp) {
   if (op.run != issueProduct) return {};
   const auto form = std::bit_cast<ProductForm>(op.immediate);
-  std::optional<Product> product = productOf(form);
-  if (!product) return {};
-  if (!std::bit_cast<Sources>(op.variant).hasDescriptorOfA) product->a = op.inputs().subspan(3, form.aRegisters());
-  if (warp.read<bool>(op.input(1), firstLane(warp.live))) product->c = op.outputs();
+  Product product = productOf(form);
+  if (product.integerBits != 0) return {};
+  if (!std::bit_cast<Sources>(op.variant).hasDescriptorOfA) product.a = op.inputs().subspan(3, form.aRegisters());
+  if (warp.read<bool>(op.input(1), firstLane(warp.live))) product.c = op.outputs();
   return product;
 }
 
