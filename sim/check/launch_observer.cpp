@@ -35,6 +35,7 @@ void LaunchObserver::clusterStarted(exec::Cluster &started) {
 
 void LaunchObserver::clusterFinished(const exec::Cluster &finished) {
   Checkers::clusterFinished(finished);
+  if (screen) screen->finishCluster();
   for (const Hazard &hazard : log.hazards().subspan(found.size())) {
     const auto withSymbol = [&](const ThreadOp &thread) {
       ThreadAccess access = accessOf(thread, hazard);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "global_screen.h"
 #include "sector_counter.h"
 #include "tilecheck/check/checkers.h"
 
@@ -20,6 +21,7 @@ public:
 
   void globalAccess(const exec::WarpAccess &access, const exec::GlobalWindow &window) override {
     sectors.count(access, window);
+    if (screen) screen->access(access, window);
     Checkers::globalAccess(access, window);
   }
   void clusterStarted(exec::Cluster &started) override;
@@ -34,6 +36,8 @@ public:
   /// One for each hazard of the log.
   std::vector<Found> found;
   SectorCounter sectors{names.kernel};
+  /// Set it before the first cluster starts, if at all.
+  std::optional<GlobalScreen> screen;
 
 private:
   class RepeatObserver;

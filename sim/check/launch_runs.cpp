@@ -1,6 +1,5 @@
 #include "launch_runs.h"
 
-#include "global_screen.h"
 #include "tilecheck/race/global_history.h"
 #include "tracer.h"
 
@@ -16,19 +15,6 @@ using Observers = std::vector<std::unique_ptr<LaunchObserver>>;
 
 /// Another schedule has at most so many clusters, and gives each, and all, so many warp instructions.
 constexpr uint64_t kOtherClusters = 64, kOtherClusterBudget = 1 << 18, kOtherBudget = 1 << 22;
-
-class ScreenChecker final : public Checker {
-public:
-  ScreenChecker(LaunchFootprint &footprint, Checkers &checkers)
-      : screen(footprint, checkers.ordering, *checkers.signals) {}
-
-  void globalAccess(const exec::WarpAccess &access, const exec::GlobalWindow &window) override {
-    screen.access(access, window);
-  }
-  void clusterFinished(const exec::Cluster &) override { screen.finishCluster(); }
-
-  GlobalScreen screen;
-};
 
 /// Ends a warp's turn once it has polled one word of global memory twice. Each poll costs the checkers a release's
 /// whole clock, and the blocks at a grid's barrier would otherwise spend most of a launch on that.
@@ -199,7 +185,6 @@ LaunchRuns::Result LaunchRuns::run(DroppedLoads &loads, bool follows, const Sche
 
   std::deque<Names> namesOfObservers;
   Observers observers;
-  std::vector<GlobalScreen *> screens;
   const auto makeObserver = [&]() -> exec::Observer & {
     Names &ownNames = namesOfObservers.emplace_back(names);
     LaunchObserver &observer = *observers.emplace_back(trace != nullptr && schedule.empty()
@@ -214,11 +199,7 @@ LaunchRuns::Result LaunchRuns::run(DroppedLoads &loads, bool follows, const Sche
     else
       observer.racingLoadFound = [&](const RacingLoad &load) { loads.add(load); };
     // The screen also keeps what it takes to undo the run.
-    if (!follows && !launch.kernel->usesHeap) {
-      auto checker = std::make_unique<ScreenChecker>(footprint, observer);
-      screens.push_back(&checker->screen);
-      observer.add(std::move(checker), {.globalAccesses = true});
-    }
+    if (!follows && !launch.kernel->usesHeap) observer.screen.emplace(footprint, observer.ordering, *observer.signals);
     return observer;
   };
   if (schedule.empty()) result.outcome = exec::execute(own, memory, makeObserver);
@@ -230,9 +211,9 @@ LaunchRuns::Result LaunchRuns::run(DroppedLoads &loads, bool follows, const Sche
     spent += exec::execute(own, memory, makeObserver).warpInstructions;
     if (spent > kOtherBudget) break;
   }
-  for (GlobalScreen *screen : screens) screen->finishLaunch();
 
   for (const auto &observer : observers) {
+    if (observer->screen) observer->screen->finishLaunch();
     const std::vector<SiteTraffic> traffic = observer->traffic();
     for (size_t site = 0; site < traffic.size(); ++site) result.traffic[site].add(traffic[site]);
     observer->sectors.addTo(result.sectors);

@@ -8,7 +8,7 @@ namespace {
 
 using Pattern = exec::WarpAccess::Pattern;
 
-constexpr uint32_t kSectorBytes = 32;
+constexpr uint32_t kSectorBytes = SectorCounter::kSectorBytes;
 
 /// Accesses are aligned and no wider than a sector, so each lane touches one. Idle lanes point where an active one
 /// does.
@@ -63,22 +63,27 @@ void SectorCounter::countPartialCopy(const exec::WarpAccess &access, uint64_t ad
   latest = piece;
 }
 
-void SectorCounter::count(const exec::WarpAccess &access, const exec::GlobalWindow &window) {
-  // A bulk copy does not pass through the load/store unit.
-  if (access.issuer) return;
-  const bool isCopy = access.op->role == exec::Role::Effect;
-  if (isCopy && access.bytes == 1) return countPartialCopy(access, window.origin + access.lowest);
-  const uint32_t skew = window.origin % kSectorBytes;
+uint32_t SectorCounter::sectorsOf(const exec::WarpAccess &access, uint32_t skew) const {
+  if (access.op->role == exec::Role::Effect && skipsCache(*access.op)) return countByPairs(access, skew);
   const LaneMask run = access.lanes >> firstLane(access.lanes);
   const bool hasNoGaps = access.pattern == Pattern::Contiguous && (run & (run + 1)) == 0;
   const uint32_t spanned = (access.highest + skew) / kSectorBytes - (access.lowest + skew) / kSectorBytes + 1;
-  const uint32_t sectors = isCopy && skipsCache(*access.op) ? countByPairs(access, skew)
-                           : hasNoGaps || spanned <= 2      ? spanned
-                                                            : countScattered(access.offsets, skew);
-  OpSectors &op = ops[kernel.indexOf(*access.op)];
-  ++op.requests;
-  op.sectors += sectors;
-  op.idealSectors += std::min(sectors, (std::popcount(access.lanes) * access.bytes + kSectorBytes - 1) / kSectorBytes);
+  return hasNoGaps || spanned <= 2 ? spanned : countScattered(access.offsets, skew);
+}
+
+void SectorCounter::countUnusual(const exec::WarpAccess &access, const exec::GlobalWindow &window) {
+  const exec::Op &op = *access.op;
+  if (op.role == exec::Role::Effect && access.bytes == 1)
+    return countPartialCopy(access, window.origin + access.lowest);
+  if (op.role != exec::Role::Effect && access.pattern == Pattern::Broadcast) return add(op, 1, 1);
+  Shape &known = shapes[kernel.indexOf(op) % shapes.size()];
+  const uint32_t skew = window.origin % kSectorBytes, distance = access.offsets[0] - known.offsets[0];
+  uint32_t differences = (access.lanes ^ known.lanes) | (distance + skew - known.skew) % kSectorBytes;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    differences |= access.offsets[lane] - known.offsets[lane] - distance;
+  if (differences != 0 || known.op != &op) known = {access.offsets, &op, access.lanes, skew, sectorsOf(access, skew)};
+  const uint32_t bytes = (access.lanes == kAllLanes ? kWarpSize : std::popcount(access.lanes)) * access.bytes;
+  add(op, known.sectors, std::min(known.sectors, (bytes + kSectorBytes - 1) / kSectorBytes));
 }
 
 void SectorCounter::addTo(std::vector<OpSectors> &sums) const {

@@ -13,9 +13,19 @@ struct OpSectors {
 /// Counts the 32-byte sectors that each op's requests touch, by the rule in docs/tuning.md.
 class SectorCounter {
 public:
+  static constexpr uint32_t kSectorBytes = 32;
+
   explicit SectorCounter(const exec::Kernel &kernel) : kernel(kernel), ops(kernel.ops.size()) {}
 
-  void count(const exec::WarpAccess &access, const exec::GlobalWindow &window);
+  void count(const exec::WarpAccess &access, const exec::GlobalWindow &window) {
+    // A bulk copy does not pass through the load/store unit.
+    if (access.issuer) return;
+    if (access.pattern != exec::WarpAccess::Pattern::Contiguous || access.lanes != kAllLanes ||
+        access.op->role == exec::Role::Effect)
+      return countUnusual(access, window);
+    const uint32_t ideal = kWarpSize * access.bytes / kSectorBytes;
+    add(*access.op, ideal + uint32_t((window.origin + access.lowest) % kSectorBytes != 0), ideal);
+  }
   /// `sums` is by op, or empty.
   void addTo(std::vector<OpSectors> &sums) const;
 
@@ -28,12 +38,27 @@ private:
     uint64_t sector = 0;
   };
 
+  /// An op mostly repeats its last request at another address, which takes as many sectors.
+  struct Shape {
+    Lanes<uint32_t> offsets{};
+    const exec::Op *op = nullptr;
+    LaneMask lanes = 0;
+    uint32_t skew = 0, sectors = 0;
+  };
+
+  void add(const exec::Op &op, uint32_t sectors, uint32_t ideal) {
+    OpSectors &sums = ops[kernel.indexOf(op)];
+    sums = {sums.requests + 1, sums.sectors + sectors, sums.idealSectors + ideal};
+  }
+  void countUnusual(const exec::WarpAccess &access, const exec::GlobalWindow &window);
+  uint32_t sectorsOf(const exec::WarpAccess &access, uint32_t skew) const;
   bool skipsCache(const exec::Op &copy) const;
   void countPartialCopy(const exec::WarpAccess &access, uint64_t address);
 
   const exec::Kernel &kernel;
   std::vector<OpSectors> ops;
   Piece latest;
+  std::array<Shape, 32> shapes;
 };
 
 /// By file and line.

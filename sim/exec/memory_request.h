@@ -37,6 +37,9 @@ inline LaneMask locate(MemoryRequest &request, LaneMask pending) {
   return locate(request, pending, request.op->space, request.op->input(), request.op->immediate);
 }
 
+/// Whether the warp follows a script. Its shared addresses are then known to be valid, and need no report.
+inline bool isRepeating(const Warp &warp) { return warp.step != nullptr; }
+
 /// For shared addresses that the handler has worked out itself and put in `request.offsets`.
 void locateSharedAddresses(MemoryRequest &request, LaneMask lanes);
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <utility>
-#include <vector>
+#include <memory>
 
 namespace tilecheck::exec {
 
@@ -15,16 +15,15 @@ public:
     foreseen = learns && follows ? position : 0;
     learns = follows;
     lastRank = rank;
+    known = std::max(known, position);
     position = 0;
   }
 
   /// For each contiguous access of a warp to global memory. False if it was not fetched in the block before.
-  bool note(uintptr_t address, uint32_t bytes) {
-    if (position == history.size()) {
-      if (position == kMaxAccesses) return false;
-      history.push_back(address);
-    }
-    const uintptr_t before = std::exchange(history[position++], address);
+  [[gnu::always_inline]] bool note(uintptr_t address, uint32_t bytes) {
+    if (position == kMaxAccesses) return false;
+    const uintptr_t before = position < known ? history[position] : address;
+    history[position++] = address;
     if (learns && before != address) fetch<kSecondLevel>(2 * address - before, bytes);
     return position <= foreseen;
   }
@@ -41,8 +40,9 @@ private:
   /// More would not stay in the cache until they are needed.
   static constexpr size_t kMaxAccesses = 1 << 12;
 
-  std::vector<uintptr_t> history;
-  size_t position = 0, foreseen = 0;
+  /// The first `known` entries are set.
+  const std::unique_ptr<uintptr_t[]> history = std::make_unique_for_overwrite<uintptr_t[]>(kMaxAccesses);
+  size_t known = 0, position = 0, foreseen = 0;
   uint64_t lastRank = UINT64_MAX - 1;
   bool learns = false;
 };

@@ -25,20 +25,27 @@ bool storesOneValue(const WarpAccess &access) {
   return isSame;
 }
 
+/// Calls `visit(line, its granules)` for those from `low` to `high`.
+template <class Visit> void forEachLine(uint64_t low, uint64_t high, Visit visit) {
+  for (uint64_t start = low - low % kWarpSize; start <= high; start += kWarpSize)
+    visit(start / kWarpSize, (kAllLanes << (std::max(low, start) - start)) &
+                                 (kAllLanes >> (kWarpSize - 1 - std::min<uint64_t>(high - start, kWarpSize - 1))));
+}
+
 } // namespace
 
-void GlobalScreen::access(const WarpAccess &access, const exec::GlobalWindow &window) {
+GlobalScreen::BufferUse &GlobalScreen::useOf(const exec::Region &region) {
+  BufferUse &use = uses[region.address];
+  if (use.buffer == nullptr) use = {&footprint.bufferOf(region), region.address};
+  return use;
+}
+
+void GlobalScreen::logAccess(const WarpAccess &access, BufferUse &use, uint64_t origin) {
   const exec::Op &op = *access.op;
-  BufferUse *&use = recentUses[reinterpret_cast<uintptr_t>(&op) / sizeof(exec::Op) % recentUses.size()];
-  if (use == nullptr || use->buffer->region.address != window.region.address) [[unlikely]] {
-    use = &uses[window.region.address];
-    if (use->buffer == nullptr) use->buffer = &footprint.bufferOf(window.region);
-  }
   if (log.size() == kMaxLoggedAccesses) [[unlikely]]
     emptyLog();
-  const uint64_t origin = window.origin - window.region.address;
   LoggedAccess &entry =
-      log.emplace_back(use, origin, origin + access.lowest, origin + access.highest + access.bytes, ordering.settled(),
+      log.emplace_back(&use, origin, origin + access.lowest, origin + access.highest + access.bytes, ordering.settled(),
                        access.bytes, access.lanes, uint16_t(access.warp->thread(access.issuer.value_or(0))),
                        access.pattern, signals.globalKindOf(access));
   if (access.pattern == Pattern::Scattered) loggedOffsets.push_back(access.offsets);
@@ -48,25 +55,30 @@ void GlobalScreen::access(const WarpAccess &access, const exec::GlobalWindow &wi
       entry.kind = changes(entry.kind) ? AccessKind::Write : AccessKind::Read;
   }
   if (!changes(entry.kind)) return;
-  if (access.pattern == Pattern::Scattered)
-    forEachLane(access.lanes, [&](unsigned lane) { use->buffer->save(origin + access.offsets[lane], access.bytes); });
-  else
-    use->buffer->save(entry.first, entry.end - entry.first);
+  if (access.pattern != Pattern::Scattered)
+    use.buffer->save(entry.first, entry.end - entry.first);
+  else if (!use.buffer->isSaved(entry.first, entry.end))
+    forEachLane(access.lanes, [&](unsigned lane) { use.buffer->save(origin + access.offsets[lane], access.bytes); });
   if (entry.kind == AccessKind::Write && access.pattern == Pattern::Broadcast && !std::has_single_bit(access.lanes) &&
       !storesOneValue(access))
-    use->buffer->contest((entry.first >> shift) / kWarpSize);
+    use.buffer->contest((entry.first >> shift) / kWarpSize);
 }
 
 void GlobalScreen::emptyLog() {
   const Lanes<uint32_t> *offsets = loggedOffsets.data();
   for (const LoggedAccess &entry : log) {
     BufferUse &use = *entry.use;
-    if (use.buffer->isWritten.load(std::memory_order_relaxed)) {
+    if (!use.buffer->isWritten.load(std::memory_order_relaxed))
+      use.cover(entry.first, entry.end);
+    else if (use.isKnown && !use.isRevisited && entry.kind == AccessKind::Write && entry.lanes == kAllLanes &&
+             entry.pattern == Pattern::Contiguous)
+      forEachLine(entry.first >> shift, (entry.end - 1) >> shift, [&](uint64_t index, uint32_t granules) {
+        Masks masks{};
+        masks[size_t(AccessKind::Write)] = granules;
+        use.buffer->add(index, masks);
+      });
+    else
       follow(entry, offsets);
-    } else {
-      use.first = std::min(use.first, entry.first);
-      use.end = std::max(use.end, entry.end);
-    }
     if (entry.pattern == Pattern::Scattered) ++offsets;
   }
   log.clear();
@@ -105,19 +117,18 @@ void GlobalScreen::follow(const LoggedAccess &entry, const Lanes<uint32_t> *offs
 /// Unless `isOneThread`, each element after the first is the next thread's.
 void GlobalScreen::touchRange(const LoggedAccess &entry, uint64_t first, uint64_t end, uint32_t thread,
                               bool isOneThread) {
-  const uint64_t low = first >> shift, high = (end - 1) >> shift;
+  const uint64_t low = first >> shift;
   const auto width = uint8_t(std::countr_zero(entry.bytes) - shift);
-  for (uint64_t start = low - low % kWarpSize; start <= high; start += kWarpSize) {
-    const uint32_t granules = (kAllLanes << (std::max(low, start) - start)) &
-                              (kAllLanes >> (kWarpSize - 1 - std::min<uint64_t>(high - start, kWarpSize - 1)));
-    touch(entry, start / kWarpSize, granules,
-          isOneThread ? Owners::only(thread) : Owners{int32_t((thread << width) + start - low), width});
-  }
+  forEachLine(low, (end - 1) >> shift, [&](uint64_t index, uint32_t granules) {
+    touch(entry, index, granules,
+          isOneThread ? Owners::only(thread) : Owners{int32_t((thread << width) + index * kWarpSize - low), width});
+  });
 }
 
 void GlobalScreen::touch(const LoggedAccess &entry, uint64_t index, uint32_t granules, Owners owners) {
   if (std::exchange(epochOfTables, entry.epoch) != entry.epoch) tables.clear();
-  Line &line = lineAt(entry.use->buffer, index);
+  Line &line = lineAt(entry.use, index);
+  entry.use->isRevisited |= entry.kind != AccessKind::Write || (line.all[size_t(entry.kind)] & granules) != 0;
   const AccessKind forOthers = !entry.isNarrow       ? entry.kind
                                : changes(entry.kind) ? AccessKind::Write
                                                      : AccessKind::Read;
@@ -131,7 +142,7 @@ void GlobalScreen::touch(const LoggedAccess &entry, uint64_t index, uint32_t gra
     const uint32_t rivals = granules & LaunchFootprint::rivalsOf(line.recent, entry.kind);
     const bool isSame = line.table == 0 && line.owners == owners;
     if (isSame ? rivals != 0 && owners == Owners::only(kSeveral) : mixOwners(line, granules, rivals, owners))
-      line.buffer->contest(index);
+      line.use->buffer->contest(index);
   }
   line.recent[size_t(entry.kind)] |= granules;
 }
@@ -155,24 +166,23 @@ bool GlobalScreen::mixOwners(Line &line, uint32_t granules, uint32_t rivals, Own
 }
 
 /// The slot that has the line, or the free one for it.
-size_t GlobalScreen::slotOf(const Buffer *buffer, uint64_t index) const {
+size_t GlobalScreen::slotOf(const BufferUse *use, uint64_t index) const {
   constexpr uint64_t kGoldenRatio = 0x9e37'79b9'7f4a'7c15;
-  size_t slot = (index + reinterpret_cast<uintptr_t>(buffer)) * kGoldenRatio >> std::countl_zero(slots.size() - 1);
-  while (slots[slot] != 0 && (lines[slots[slot] - 1].index != index || lines[slots[slot] - 1].buffer != buffer))
+  size_t slot = (index + reinterpret_cast<uintptr_t>(use)) * kGoldenRatio >> std::countl_zero(slots.size() - 1);
+  while (slots[slot] != 0 && (lines[slots[slot] - 1].index != index || lines[slots[slot] - 1].use != use))
     slot = (slot + 1) & (slots.size() - 1);
   return slot;
 }
 
-GlobalScreen::Line &GlobalScreen::lineAt(Buffer *buffer, uint64_t index) {
-  if (!lines.empty() && lines.back().index == index && lines.back().buffer == buffer) return lines.back();
+GlobalScreen::Line &GlobalScreen::lineAt(BufferUse *use, uint64_t index) {
+  if (!lines.empty() && lines.back().index == index && lines.back().use == use) return lines.back();
   if (2 * lines.size() >= slots.size()) [[unlikely]] {
     slots.assign(std::max(2 * slots.size(), kFewestSlots), 0);
-    for (uint32_t at = 0; at < lines.size(); ++at) slots[slotOf(lines[at].buffer, lines[at].index)] = at + 1;
+    for (uint32_t at = 0; at < lines.size(); ++at) slots[slotOf(lines[at].use, lines[at].index)] = at + 1;
   }
-  uint32_t &slot = slots[slotOf(buffer, index)];
+  uint32_t &slot = slots[slotOf(use, index)];
   if (slot == 0) {
-    lines.push_back({.buffer = buffer, .index = index});
-    buffer->expect(index);
+    lines.push_back({.use = use, .index = index});
     slot = lines.size();
   }
   return lines[slot - 1];
@@ -181,7 +191,10 @@ GlobalScreen::Line &GlobalScreen::lineAt(Buffer *buffer, uint64_t index) {
 void GlobalScreen::finishCluster() {
   emptyLog();
   if (lines.empty()) return;
-  for (const Line &line : lines) line.buffer->add(line.index, line.all);
+  for (const Line &line : lines) {
+    line.use->buffer->add(line.index, line.all);
+    line.use->isKnown = true;
+  }
   // The next cluster most likely needs as many.
   slots.assign(std::max(std::bit_ceil(2 * lines.size() + 1), kFewestSlots), 0);
   lines.clear();

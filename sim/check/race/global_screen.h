@@ -12,14 +12,23 @@ namespace tilecheck::check {
 /// footprint. It knows no order but the barriers of a whole block, and keeps too little to name a witness.
 ///
 /// Accesses wait in a log. Most are reads of a buffer that nothing has written by the time it is emptied, and only
-/// their range is kept.
+/// their range is kept. What a buffer has shown so far lets later accesses take shorter ways, which can only mark more.
 class GlobalScreen {
 public:
   /// The references must outlive it.
   GlobalScreen(LaunchFootprint &footprint, const Ordering &ordering, Signals &signals)
       : footprint(footprint), ordering(ordering), signals(signals), shift(footprint.granuleShift) {}
 
-  void access(const exec::WarpAccess &access, const exec::GlobalWindow &window);
+  void access(const exec::WarpAccess &access, const exec::GlobalWindow &window) {
+    BufferUse *&use = recentUses[reinterpret_cast<uintptr_t>(access.op) / sizeof(exec::Op) % recentUses.size()];
+    if (use == nullptr || use->address != window.region.address) [[unlikely]]
+      use = &useOf(window.region);
+    const uint64_t origin = window.origin - window.region.address;
+    if (use->end == 0 || access.kind != exec::AccessKind::Read ||
+        use->buffer->isWritten.load(std::memory_order_relaxed))
+      return logAccess(access, *use, origin);
+    use->cover(origin + access.lowest, origin + access.highest + access.bytes);
+  }
   void finishCluster();
   /// Also for a cluster that was given up.
   void finishLaunch();
@@ -30,8 +39,16 @@ private:
 
   struct BufferUse {
     Buffer *buffer = nullptr;
+    uint64_t address = 0;
     /// The range of the reads that were not followed.
     uint64_t first = UINT64_MAX, end = 0;
+    /// A cluster has finished with it; and one has done more than write each of its granules once.
+    bool isKnown = false, isRevisited = false;
+
+    void cover(uint64_t from, uint64_t to) {
+      first = std::min(first, from);
+      end = std::max(end, to);
+    }
   };
   struct LoggedAccess {
     BufferUse *use = nullptr;
@@ -56,7 +73,7 @@ private:
     bool operator==(const Owners &) const = default;
   };
   struct Line {
-    Buffer *buffer = nullptr;
+    BufferUse *use = nullptr;
     uint64_t index = 0;
     /// In the cluster's life, and since all its threads last met.
     Masks all{}, recent{};
@@ -66,13 +83,15 @@ private:
     uint32_t table = 0;
   };
 
+  BufferUse &useOf(const exec::Region &region);
+  void logAccess(const exec::WarpAccess &access, BufferUse &use, uint64_t origin);
   void emptyLog();
   void follow(const LoggedAccess &entry, const Lanes<uint32_t> *offsets);
   void touchRange(const LoggedAccess &entry, uint64_t first, uint64_t end, uint32_t thread, bool isOneThread);
   void touch(const LoggedAccess &entry, uint64_t index, uint32_t granules, Owners owners);
   bool mixOwners(Line &line, uint32_t granules, uint32_t rivals, Owners owners);
-  size_t slotOf(const Buffer *buffer, uint64_t index) const;
-  Line &lineAt(Buffer *buffer, uint64_t index);
+  size_t slotOf(const BufferUse *use, uint64_t index) const;
+  Line &lineAt(BufferUse *use, uint64_t index);
 
   LaunchFootprint &footprint;
   const Ordering &ordering;

@@ -16,33 +16,27 @@ constexpr std::array<std::byte, kPageBytes> kZeros{};
 
 uint32_t changedOf(const LaunchFootprint::Masks &masks) { return masks[size_t(Write)] | masks[size_t(Atomic)]; }
 
-/// A line's masks. Each word has all kinds for half of the granules, so that one atomic update shows every clash there.
+/// A line's masks, two in each word. Of two clusters that add at once, one is sure to see what the other did.
 class SharedMasks {
 public:
   using Masks = LaunchFootprint::Masks;
 
-  Masks load() const { return unpack(halves[0].load(), halves[1].load()); }
+  Masks load() const { return std::bit_cast<Masks>(Words{words[0].load(), words[1].load()}); }
   /// Returns what it held before.
-  Masks add(const Masks &masks) { return unpack(addHalf(masks, 0), addHalf(masks, 1)); }
+  Masks add(const Masks &masks) {
+    const auto added = std::bit_cast<Words>(masks);
+    Words before{};
+    for (size_t at = 0; at < words.size(); ++at)
+      if (added[at] != 0) before[at] = words[at].fetch_or(added[at]);
+    for (size_t at = 0; at < words.size(); ++at)
+      if (added[at] == 0) before[at] = words[at].load();
+    return std::bit_cast<Masks>(before);
+  }
 
 private:
-  static constexpr unsigned kBits = 16;
+  using Words = std::array<uint64_t, 2>;
 
-  static Masks unpack(uint64_t lower, uint64_t upper) {
-    Masks masks;
-    for (size_t kind = 0; kind < masks.size(); ++kind)
-      masks[kind] = uint16_t(lower >> kind * kBits) | uint32_t(upper >> kind * kBits) << kBits;
-    return masks;
-  }
-
-  uint64_t addHalf(const Masks &masks, unsigned half) {
-    uint64_t word = 0;
-    for (size_t kind = 0; kind < masks.size(); ++kind)
-      word |= uint64_t{uint16_t(masks[kind] >> half * kBits)} << kind * kBits;
-    return word != 0 ? halves[half].fetch_or(word, std::memory_order_relaxed) : 0;
-  }
-
-  std::array<std::atomic<uint64_t>, 2> halves{};
+  std::array<std::atomic<uint64_t>, 2> words{};
 };
 
 } // namespace
@@ -86,11 +80,13 @@ LaunchFootprint::Buffer::Chunk &LaunchFootprint::Buffer::chunkAt(uint64_t offset
 void LaunchFootprint::Buffer::save(uint64_t offset, uint64_t bytes) {
   for (uint64_t first = offset - offset % kPageBytes; first < offset + bytes; first += kPageBytes) {
     Chunk &chunk = chunkAt(first);
+    // For `add`. Another thread may have had the line last.
+    __builtin_prefetch(&chunk.masksOf(std::max(first, offset) >> lineShift), 1);
     const unsigned page = first / kPageBytes % kChunkPages;
     if ((chunk.saved.load(std::memory_order_acquire) >> page & 1) != 0) continue;
     const std::lock_guard lock(chunk.mutex);
     if ((chunk.saved >> page & 1) != 0) continue;
-    isWritten = true;
+    if (!isWritten) isWritten = true;
     const uint64_t count = std::min(kPageBytes, region.bytes - first);
     if (std::memcmp(region.data + first, kZeros.data(), count) != 0) {
       chunk.copies[page] = std::make_unique_for_overwrite<std::array<std::byte, kPageBytes>>();
@@ -100,8 +96,11 @@ void LaunchFootprint::Buffer::save(uint64_t offset, uint64_t bytes) {
   }
 }
 
-void LaunchFootprint::Buffer::expect(uint64_t line) {
-  __builtin_prefetch(&chunkAt(line << lineShift).masksOf(line), 1);
+bool LaunchFootprint::Buffer::isSaved(uint64_t first, uint64_t end) {
+  const uint64_t low = first / kPageBytes, high = (end - 1) / kPageBytes;
+  if (low / kChunkPages != high / kChunkPages) return false;
+  const uint32_t pages = (2U << high % kChunkPages) - (1U << low % kChunkPages);
+  return (chunkAt(first).saved.load(std::memory_order_acquire) & pages) == pages;
 }
 
 void LaunchFootprint::Buffer::add(uint64_t line, const Masks &masks) {

@@ -30,8 +30,8 @@ public:
 
     /// Call it before the bytes are written. Offsets count from the region's start.
     void save(uint64_t offset, uint64_t bytes);
-    /// Fetches what `add` will need for the line, which another thread may have had last.
-    void expect(uint64_t line);
+    /// True only if nothing from `first` up to `end` is left to save.
+    bool isSaved(uint64_t first, uint64_t end);
     /// Adds what one cluster did to a line, in all its life.
     void add(uint64_t line, const Masks &masks);
     /// For reads that were not followed one by one, as nothing had written to the buffer.

@@ -5,6 +5,7 @@
 #include "instructions/memory_order.h"
 #include "instructions/move.h"
 #include "instructions/table.h"
+#include "repeat/script.h"
 
 #include <algorithm>
 
@@ -51,27 +52,28 @@ template <class Test> LaneMask lanesWhere(Test test) {
   return lanes;
 }
 
-void readSource(const Op &op, Warp &warp, PendingCopy &copy) {
+/// Writes the op's bytes for each of `lanes`, one lane after another.
+void readSource(const Op &op, Warp &warp, LaneMask lanes, std::byte *to) {
   // A lane that reads nothing may point anywhere, and one that reads a part may end at the end of its buffer.
   const uint32_t *sizes = warp.lanes<uint32_t>(op.input(2));
-  LaneMask whole = copy.lanes, partial = 0;
+  LaneMask whole = lanes, partial = 0;
   if (op.input(2).width == Operand::Width::Predicate) {
     whole &= ~warp.predicate(op.input(2));
   } else {
     whole &= lanesWhere([&](unsigned lane) { return sizes[lane] >= op.variant; });
-    if (whole != copy.lanes)
-      partial = copy.lanes & ~whole & lanesWhere([&](unsigned lane) { return sizes[lane] != 0; });
+    if (whole != lanes) partial = lanes & ~whole & lanesWhere([&](unsigned lane) { return sizes[lane] != 0; });
   }
+  if (whole != lanes) std::memset(to, 0, kWarpSize * op.variant);
   MemoryRequest request(op, warp, AccessKind::Read, op.variant);
   while (whole != 0) {
     whole = locate(request, whole, ptx::Space::Global, op.input(1), 0);
-    request.read(copy.data.data());
+    request.read(to);
   }
   request.bytes = 1;
   forEachLane(partial, [&](unsigned lane) {
     for (unsigned byte = 0; byte < sizes[lane]; ++byte) {
       locate(request, 1U << lane, ptx::Space::Global, op.input(1), byte);
-      copy.data[lane * op.variant + byte] = *request.at(lane);
+      to[lane * op.variant + byte] = *request.at(lane);
     }
   });
 }
@@ -86,13 +88,25 @@ void issueCopy(const Op &op, Warp &warp, LaneMask lanes) {
   else
     std::copy_n(warp.lanes<uint64_t>(op.input()), kWarpSize, copy.addresses.begin());
   for (const uint32_t offset = op.immediate; uint32_t &address : copy.addresses) address += offset;
-  readSource(op, warp, copy);
+  readSource(op, warp, lanes, copy.data.data());
   MemoryRequest request(op, warp, AccessKind::Write, op.variant);
   request.timing = Timing::Issued;
   request.banks = BankOperation::Store;
   locate(request, lanes);
   copy.lanes = request.lanes;
 }
+
+/// A mover of a RepeatPlan. Nothing looked at the target while the recorded copy was under way, so this one lands at once.
+template <unsigned Bytes, WarpAccess::Pattern Spread> void copyAgain(const Op &op, Warp &warp, LaneMask lanes) {
+  alignas(64) std::array<std::byte, size_t{kWarpSize} * Bytes> data;
+  readSource(op, warp, lanes, data.data());
+  recordedPlaces(warp, lanes, Spread).template write<Bytes>(data.data());
+}
+
+template <unsigned Bytes>
+constexpr Handler kMovers[] = {copyAgain<Bytes, WarpAccess::Pattern::Scattered>,
+                               copyAgain<Bytes, WarpAccess::Pattern::Broadcast>,
+                               copyAgain<Bytes, WarpAccess::Pattern::Contiguous>};
 
 /// Lands the lanes that `findDue` gives for each copy, and returns them all.
 template <class FindDue> LaneMask landCopies(Warp &warp, Timing timing, uint32_t mbarrier, FindDue findDue) {
@@ -156,6 +170,7 @@ void decodeCopy(Decoder &decoder) {
   DraftOp &copy = decoder.emitAccess(issueCopy, Role::Effect, target, bytes, {}, {sourceAddress, sourceSize});
   copy.op.variant = bytes;
   copy.dataInputs = UINT64_MAX << 1;
+  copy.info.repeat.movers = bytes == 4 ? kMovers<4> : bytes == 8 ? kMovers<8> : kMovers<kMaxCopyBytes>;
 }
 
 void decodeAsync(Decoder &decoder) {

@@ -41,9 +41,7 @@ MemoryRequest requestFor(const Transfer &transfer, AccessKind kind, Timing timin
 
 std::vector<std::byte> readPieces(MemoryRequest request, const Pieces &pieces) {
   std::vector<std::byte> data(pieces.size() * kPieceBytes);
-  locatePieces(request, pieces, [&](size_t index, const std::byte *memory) {
-    std::memcpy(&data[index * kPieceBytes], memory, kPieceBytes);
-  });
+  locateRequests(request, pieces, [&](size_t first) { request.places().read<kPieceBytes>(&data[first * kPieceBytes]); });
   return data;
 }
 
@@ -51,12 +49,13 @@ void writePieces(const Transfer &transfer, const Pieces &pieces, std::span<const
   const auto reduction = std::bit_cast<Reduction>(transfer.op.variant);
   const CompletionSignal signal(transfer.op, transfer.warp, transfer.lane, mbarrier);
   MemoryRequest request = requestFor(transfer, reduction.accessKind(), Timing::Signalled, signal.offset());
-  locatePieces(request, pieces, [&](size_t index, std::byte *memory) {
-    if (reduction.operation == Reduction::Operation::Replace)
-      std::memcpy(memory, &from[index * kPieceBytes], kPieceBytes);
-    else
+  if (reduction.operation == Reduction::Operation::Replace)
+    locateRequests(request, pieces,
+                   [&](size_t first) { request.places().write<kPieceBytes>(&from[first * kPieceBytes]); });
+  else
+    locatePieces(request, pieces, [&](size_t index, std::byte *memory) {
       reduction.apply(memory, &from[index * kPieceBytes], kPieceBytes);
-  });
+    });
   signal.complete(from.size());
 }
 

@@ -21,14 +21,24 @@ inline uint32_t swizzled(uint32_t address, unsigned span, unsigned firstLine = 0
   return address ^ ((address / 128 - firstLine) * kPieceBytes & (span - 1));
 }
 
-/// Locates `pieces`, 32 in each request, and calls `visit(index, memory)` for those that lie in shared memory.
-template <class Visit> void locatePieces(MemoryRequest &request, std::span<const uint32_t> pieces, Visit visit) {
+/// Locates `pieces`, 32 in each request, and calls `visit(index of the first)` after each.
+template <class Visit> void locateRequests(MemoryRequest &request, std::span<const uint32_t> pieces, Visit visit) {
   for (size_t first = 0; first < pieces.size(); first += kWarpSize) {
     const size_t count = std::min<size_t>(kWarpSize, pieces.size() - first);
-    std::copy_n(pieces.begin() + first, count, request.offsets.begin());
+    if (count == kWarpSize)
+      std::memcpy(request.offsets.data(), &pieces[first], sizeof request.offsets);
+    else
+      std::copy_n(&pieces[first], count, request.offsets.begin());
     locateSharedAddresses(request, kAllLanes >> (kWarpSize - count));
-    visitLanes(request.lanes, [&](unsigned lane) { visit(first + lane, request.at(lane)); });
+    visit(first);
   }
+}
+
+/// The same, but calls `visit(index, memory)` for each piece that lies in shared memory.
+template <class Visit> void locatePieces(MemoryRequest &request, std::span<const uint32_t> pieces, Visit visit) {
+  locateRequests(request, pieces, [&](size_t first) {
+    visitLanes(request.lanes, [&](unsigned lane) { visit(first + lane, request.at(lane)); });
+  });
 }
 
 /// How new values meet those in memory. Fits Op::variant.

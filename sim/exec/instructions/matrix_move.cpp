@@ -2,6 +2,7 @@
 #include "instructions/mma.h"
 #include "instructions/table.h"
 #include "memory_request.h"
+#include "repeat/script.h"
 
 namespace tilecheck::exec {
 namespace {
@@ -18,12 +19,14 @@ void copyMatrix(const Op &op, const uint32_t *from, uint32_t *to) {
     std::memcpy(to, from, kSlotBytes);
 }
 
+LaneMask lanesWithRows(unsigned matrices) { return kAllLanes >> (kWarpSize - kSide * matrices); }
+
 /// Calls `move()` for each piece of memory that the request is located in.
 template <class Move> void moveRows(MemoryRequest &request, unsigned matrices, LaneMask lanes, Move move) {
   requireWholeWarp(*request.op, *request.warp, lanes);
   request.banks = BankOperation::Matrix;
   request.isCollective = true;
-  for (lanes &= kAllLanes >> (kWarpSize - kSide * matrices); lanes != 0; move()) lanes = locate(request, lanes);
+  for (lanes &= lanesWithRows(matrices); lanes != 0; move()) lanes = locate(request, lanes);
 }
 
 void loadMatrices(const Op &op, Warp &warp, LaneMask lanes) {
@@ -31,6 +34,15 @@ void loadMatrices(const Op &op, Warp &warp, LaneMask lanes) {
   MemoryRequest request(op, warp, AccessKind::Read, kRowBytes);
   moveRows(request, op.outputCount, lanes,
            [&] { request.places().read<kRowBytes>(reinterpret_cast<std::byte *>(rows.data())); });
+  for (unsigned at = 0; at < op.outputCount; ++at) copyMatrix(op, rows[at].data(), warp.lanes<uint32_t>(op.output(at)));
+}
+
+/// A mover of a RepeatPlan.
+template <WarpAccess::Pattern Spread> void loadMatricesAgain(const Op &op, Warp &warp, LaneMask lanes) {
+  Matrices rows;
+  if (lanes != kAllLanes) rows = {};
+  recordedPlaces(warp, lanes & lanesWithRows(op.outputCount), Spread)
+      .template read<kRowBytes>(reinterpret_cast<std::byte *>(rows.data()));
   for (unsigned at = 0; at < op.outputCount; ++at) copyMatrix(op, rows[at].data(), warp.lanes<uint32_t>(op.output(at)));
 }
 
@@ -61,6 +73,10 @@ void decodeMatrixMove(Decoder &decoder) {
                                       std::move(outputs), std::move(inputs));
   draft.op.flow = Flow::Converge;
   draft.dataInputs = UINT64_MAX << 1;
+  using enum WarpAccess::Pattern;
+  static constexpr Handler kMovers[] = {loadMatricesAgain<Scattered>, loadMatricesAgain<Broadcast>,
+                                        loadMatricesAgain<Contiguous>};
+  if (isLoad && address.space == ptx::Space::Shared) draft.info.repeat.movers = kMovers;
   draft.op.variant = uint32_t(decoder.take("trans"));
 }
 

@@ -38,14 +38,13 @@ bool sumsIn(MatrixElement factor, MatrixElement sum) {
 void multiplyNarrow(const Op &op, Warp &warp, LaneMask lanes) {
   requireWholeWarp(op, warp, lanes);
   const auto form = std::bit_cast<ProductForm>(op.immediate);
-  const Operand *input = op.inputs().data();
-  ProductFactors factors;
-  for (unsigned at = 0; at < form.aRegisters(); ++at)
-    std::memcpy(factors.a[at].data(), warp.lanes<uint32_t>(*input++), kSlotBytes);
-  for (unsigned block = 0; block < form.columnBlocks; ++block)
-    for (unsigned depth = 0; depth < form.depthBlocks; ++depth)
-      factors.setBlockOfB(form, block, depth, warp.lanes<uint32_t>(*input++));
-  multiply(form, factors, warp, {input, form.sumRegisters(form.c)}, op.outputs());
+  std::array<const uint32_t *, 2 * kMaxARegisters> words;
+  const unsigned count = form.aRegisters() + form.bRegisters();
+  for (unsigned at = 0; at < count; ++at) words[at] = warp.lanes<uint32_t>(op.input(at));
+  alignas(64) float b[kMaxElementsOfB];
+  unpackB(form, {&words[form.aRegisters()], form.bRegisters()}, b);
+  multiply(form, {words.data(), form.aRegisters()}, b, warp, op.inputs().subspan(count, form.sumRegisters(form.c)),
+           op.outputs());
 }
 
 /// The same inputs. Each step along k is one fused multiply-add.

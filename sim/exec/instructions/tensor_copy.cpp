@@ -40,8 +40,10 @@ public:
     const uint32_t perRow = rowBytes / kPieceBytes;
     Pieces all(rows * perRow);
     uint32_t start = transfer.sharedAddress();
-    for (uint32_t *row = all.data(); row != all.data() + all.size(); row += perRow, start += pitch)
-      for (uint32_t at = 0; at < perRow; ++at) row[at] = swizzled(start + at * kPieceBytes, span);
+    // Rows with no gaps between them are one.
+    const size_t length = pitch == rowBytes ? all.size() : perRow;
+    for (uint32_t *row = all.data(); row != all.data() + all.size(); row += length, start += pitch)
+      for (uint32_t at = 0; at < length; ++at) row[at] = swizzled(start + at * kPieceBytes, span);
     return all;
   }
 
@@ -49,10 +51,15 @@ public:
   template <class Visit> void forEachRowInside(Visit visit) const {
     const int64_t first = std::max<int64_t>(corner[0], 0), end = std::min<int64_t>(corner[0] + taken[0], map.sizes[0]);
     const unsigned elementBytes = map.elementBytes();
-    for (size_t row = 0; row < rows && first < end; ++row)
-      if (const std::optional<uint64_t> start = addressOfRow(row))
-        visit(*start + first * elementBytes, row * rowBytes + (first - corner[0]) * elementBytes,
-              (end - first) * elementBytes);
+    // Along dimension 1, one row is a step from the next.
+    const uint32_t count = map.rank > 1 ? taken[1] : 1, step = map.steps[1];
+    const uint64_t size = map.rank > 1 ? map.sizes[1] : 1, stride = map.strides[0];
+    for (size_t plane = 0; plane < rows / count && first < end; ++plane)
+      if (const std::optional<uint64_t> start = addressOfPlane(plane))
+        for (uint64_t row = 0, index = corner[1]; row < count; ++row, index += step)
+          if (index < size)
+            visit(*start + index * stride + first * elementBytes,
+                  (plane * count + row) * rowBytes + (first - corner[0]) * elementBytes, (end - first) * elementBytes);
   }
 
   TensorMap map;
@@ -78,10 +85,10 @@ private:
           transfer.warp.cluster->kernel.name);
   }
 
-  std::optional<uint64_t> addressOfRow(uint32_t row) const {
+  std::optional<uint64_t> addressOfPlane(uint32_t plane) const {
     uint64_t address = map.address;
-    for (unsigned dimension = 1; dimension < map.rank; row /= taken[dimension++]) {
-      const uint64_t index = corner[dimension] + row % taken[dimension] * map.steps[dimension];
+    for (unsigned dimension = 2; dimension < map.rank; plane /= taken[dimension++]) {
+      const uint64_t index = corner[dimension] + plane % taken[dimension] * map.steps[dimension];
       if (index >= map.sizes[dimension]) return {};
       address += index * map.strides[dimension - 1];
     }
@@ -102,8 +109,15 @@ void loadBox(const Transfer &transfer) {
   // A NaN in every floating-point type.
   constexpr uint16_t kFillNan = 0x7ff7;
   const Box box(transfer);
-  std::vector<uint16_t> buffer(box.bytes() / sizeof(uint16_t), box.map.fill == TensorMap::Fill::Zero ? 0 : kFillNan);
-  const std::span<std::byte> data = std::as_writable_bytes(std::span(buffer));
+  const size_t count = box.bytes() / sizeof(uint16_t);
+  const auto buffer = std::make_unique_for_overwrite<uint16_t[]>(count);
+  const std::span<std::byte> data = std::as_writable_bytes(std::span(buffer.get(), count));
+  size_t inside = 0;
+  box.forEachRowInside([&](uint64_t address, size_t, size_t bytes) {
+    Prefetcher::fetch<Prefetcher::kFirstLevel>(address, bytes);
+    inside += bytes;
+  });
+  if (inside != data.size()) std::fill_n(buffer.get(), count, box.map.fill == TensorMap::Fill::Zero ? 0 : kFillNan);
   box.forEachRowInside([&](uint64_t address, size_t at, size_t bytes) {
     transfer.readGlobal(address, data.subspan(at, bytes));
     if (box.map.element == Element::Tf32 || box.map.element == Element::Tf32Ftz) roundToTf32(data.subspan(at, bytes));

@@ -8,6 +8,7 @@
 #include "instructions/table.h"
 
 #include <fmt/format.h>
+#include <hwy/aligned_allocator.h>
 
 namespace tilecheck::exec {
 namespace {
@@ -16,10 +17,19 @@ constexpr unsigned kGroupWarps = 4, kWarpRows = 16;
 /// Groups this far apart share their stand-in mbarrier, whose address is beyond any shared memory.
 constexpr uint32_t kStandInsPerWarpgroup = 16, kFirstStandIn = 1U << 31;
 
+/// The hardware reads B once for the four warps. So does the first of them to issue a product here.
+struct UnpackedFactor {
+  /// The product's op, its number among a warp's, and its descriptor of B.
+  std::tuple<const Op *, uint64_t, uint64_t> product;
+  hwy::AlignedVector<float> values;
+};
+
 struct WarpProducts {
-  /// Counts of groups. `published` is kept by the warpgroup's first warp.
+  uint64_t issued = 0;
+  /// Counts of groups. `published` and `factors` are kept by the warpgroup's first warp.
   uint64_t committed = 0, awaited = 0, acquired = 0, published = 0;
   bool isWaiting = false;
+  std::array<UnpackedFactor, 8> factors;
 };
 
 struct ClusterProducts {
@@ -50,28 +60,58 @@ uint32_t addressOfPiece(const Descriptor &matrix, bool isTransposed, unsigned fi
                       : matrix.pieceOfRow(firstRow + rowOf(piece), halfOf(piece));
 }
 
-/// Reads `rows` rows from `firstRow`, and calls `take(row block, depth block, words)` for each core matrix, with the
-/// words that a register would hold.
-template <class Take>
-void readMatrix(MemoryRequest &request, const Operand &descriptor, bool isTransposed, unsigned firstRow, unsigned rows,
-                Take take) {
-  constexpr unsigned kCorePieces = 8;
-  const Descriptor matrix(request.warp->read<uint64_t>(descriptor, *request.issuer));
-  for (unsigned first = 0; first < 2 * rows; first += kWarpSize) {
-    const unsigned count = std::min(kWarpSize, 2 * rows - first);
-    const LaneMask lanes = kAllLanes >> (kWarpSize - count);
-    for (unsigned at = 0; at < count; at += kCorePieces)
-      matrix.findCore(isTransposed, firstRow / 8 + (first + at) / 16, halfOf(at), &request.offsets[at]);
-    locateSharedAddresses(request, lanes);
-    std::array<Lanes<uint32_t>, kWarpSize / kCorePieces> cores;
-    if (request.lanes != lanes) cores = {};
-    request.places().read<kPieceBytes>(reinterpret_cast<std::byte *>(cores.data()));
-    for (unsigned at = 0; at < count; at += kCorePieces) {
-      uint32_t *words = cores[at / kCorePieces].data();
-      if (isTransposed) transposeHalves(words, words);
-      take((first + at) / 16, halfOf(at), words);
+/// The words that registers would hold of the core matrices of some rows: two for each eight rows, along k.
+class Cores {
+public:
+  /// Without `needsValues`, it only tells the observer.
+  Cores(MemoryRequest &request, const Descriptor &matrix, bool isTransposed, unsigned firstRow, unsigned rows,
+        bool needsValues)
+      : count(rows / 4) {
+    constexpr unsigned kCorePieces = 8, kCoresAtOnce = kWarpSize / kCorePieces;
+    for (unsigned first = 0; first < count; first += kCoresAtOnce) {
+      const unsigned taken = std::min(kCoresAtOnce, count - first);
+      const LaneMask lanes = kAllLanes >> (kWarpSize - taken * kCorePieces);
+      for (unsigned at = 0; at < taken; ++at)
+        matrix.findCore(isTransposed, firstRow / 8 + (first + at) / 2, at % 2, &request.offsets[at * kCorePieces]);
+      locateSharedAddresses(request, lanes);
+      if (!needsValues) continue;
+      if (request.lanes != lanes) std::fill_n(&words[first], taken, Lanes<uint32_t>{});
+      request.places().read<kPieceBytes>(reinterpret_cast<std::byte *>(&words[first]));
+    }
+    for (unsigned at = 0; at < count && needsValues; ++at) {
+      starts[at] = words[at].data();
+      if (isTransposed) transposeHalves(starts[at], words[at].data());
     }
   }
+
+  FactorWords asB() const { return {starts.data(), count}; }
+  /// For a warp's sixteen rows, whose blocks are numbered down first.
+  std::array<const uint32_t *, 4> asA() const { return {starts[0], starts[2], starts[1], starts[3]}; }
+
+private:
+  static constexpr unsigned kMaxCores = kMaxProductColumns / 4;
+
+  const unsigned count;
+  alignas(64) std::array<Lanes<uint32_t>, kMaxCores> words;
+  std::array<const uint32_t *, kMaxCores> starts;
+};
+
+const float *readB(MemoryRequest &request, const ProductForm &form, bool isTransposed) {
+  const Warp &warp = *request.warp;
+  const auto descriptor = warp.read<uint64_t>(request.op->input(2), *request.issuer);
+  const uint64_t number = productsOf(warp).issued++;
+  auto &factors = productsOf(warp.block->warps[warp.indexInBlock - warp.indexInBlock % kGroupWarps]).factors;
+  UnpackedFactor &factor = factors[number % factors.size()];
+  const std::tuple product(request.op, number, descriptor);
+  const bool isNew = std::exchange(factor.product, product) != product;
+  if (!isNew && isRepeating(warp)) return factor.values.data();
+  if (warp.indexInBlock % kGroupWarps != 0) request.banks.reset();
+  const Cores cores(request, Descriptor(descriptor), isTransposed, 0, form.columnBlocks * 8, isNew);
+  if (isNew) {
+    factor.values.resize(std::max<size_t>(factor.values.size(), form.bRegisters() * kWarpSize * 32 / bitsOf(form.b)));
+    unpackB(form, cores.asB(), factor.values.data());
+  }
+  return factor.values.data();
 }
 
 void issueProduct(const Op &op, Warp &warp, LaneMask lanes) {
@@ -84,24 +124,18 @@ void issueProduct(const Op &op, Warp &warp, LaneMask lanes) {
   request.timing = Timing::Signalled;
   request.mbarrier = standInFor(warp, productsOf(warp).committed).address;
   request.issuer = firstLane(lanes);
-
   request.banks = BankOperation::Matrix;
-  ProductFactors factors;
-  if (sources.hasDescriptorOfA)
-    readMatrix(request, op.input(3), sources.transposesA, warp.indexInBlock % kGroupWarps * kWarpRows, kWarpRows,
-               [&](unsigned row, unsigned depth, const uint32_t *words) {
-                 std::memcpy(factors.a[depth * 2 + row].data(), words, kSlotBytes);
-               });
-  else
-    for (unsigned at = 0; at < form.aRegisters(); ++at)
-      std::memcpy(factors.a[at].data(), warp.lanes<uint32_t>(op.input(3 + at)), kSlotBytes);
-  // The hardware reads B once for the four warps.
-  if (warp.indexInBlock % kGroupWarps != 0) request.banks.reset();
-  readMatrix(
-      request, op.input(2), sources.transposesB, 0, form.columnBlocks * 8,
-      [&](unsigned column, unsigned depth, const uint32_t *words) { factors.setBlockOfB(form, column, depth, words); });
-  const bool keepsSums = warp.read<bool>(op.input(1), firstLane(lanes));
-  multiply(form, factors, warp, keepsSums ? op.outputs() : std::span<const Operand>(), op.outputs());
+
+  const auto multiplyBy = [&](const std::array<const uint32_t *, 4> &a) {
+    const bool keepsSums = warp.read<bool>(op.input(1), firstLane(lanes));
+    multiply(form, a, readB(request, form, sources.transposesB), warp,
+             keepsSums ? op.outputs() : std::span<const Operand>(), op.outputs());
+  };
+  const auto held = [&](unsigned at) { return warp.lanes<uint32_t>(op.input(3 + at)); };
+  if (!sources.hasDescriptorOfA) return multiplyBy({held(0), held(1), held(2), held(3)});
+  multiplyBy(Cores(request, Descriptor(warp.read<uint64_t>(op.input(3), firstLane(lanes))), sources.transposesA,
+                   warp.indexInBlock % kGroupWarps * kWarpRows, kWarpRows, true)
+                 .asA());
 }
 
 /// Lets each waiting warp go on whose groups all four have committed.

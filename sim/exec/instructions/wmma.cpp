@@ -3,6 +3,7 @@
 #include "instructions/mma.h"
 #include "instructions/table.h"
 #include "memory_request.h"
+#include "repeat/script.h"
 
 #include <algorithm>
 
@@ -124,6 +125,31 @@ template <bool IsLoad> void moveFragment(const Op &op, Warp &warp, LaneMask lane
   warp.cluster->progressed |= !IsLoad;
 }
 
+/// A mover of a RepeatPlan, for a load whose every request fills one register.
+template <WarpAccess::Pattern Spread> void loadFragmentAgain(const Op &op, Warp &warp, LaneMask lanes) {
+  constexpr unsigned kQuadBytes = 4 * sizeof(uint32_t);
+  const FragmentForm form = formOf(op);
+  const int64_t stride = form.strideBytes(warp.read<int32_t>(op.input(1), firstLane(lanes)));
+  Places places = recordedPlaces(warp, lanes, Spread);
+  std::byte *const first = places.base;
+  uint32_t gaps = lanes != kAllLanes || Spread != WarpAccess::Pattern::Scattered;
+  if (gaps == 0)
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      gaps |= places.offsets[lane] - places.offsets[lane & ~3U] - lane % 4 * sizeof(uint32_t);
+  for (unsigned block = 0; block < op.outputCount; ++block) {
+    places.base = first + form.accessOffset(block, 0, stride);
+    uint32_t *const words = warp.lanes<uint32_t>(op.output(block));
+    if (gaps == 0) {
+      for (unsigned lane = 0; lane < kWarpSize; lane += 4)
+        std::memcpy(words + lane, places.base + places.offsets[lane], kQuadBytes);
+    } else {
+      std::fill_n(words, kWarpSize, 0);
+      places.read<sizeof(uint32_t)>(reinterpret_cast<std::byte *>(words));
+    }
+    if (form.swapsLanes()) transposeHalves(words, words);
+  }
+}
+
 void checkShape(const Decoder &decoder, MatrixShape shape, MatrixElement element) {
   const bool isSmall = shape.m == 8 && shape.n == 8, isFactor = element != F32 && element != S32 && element != F64;
   const bool isLarge = shape.m * shape.n == 256 && (shape.m == 8 || shape.m == 16 || shape.m == 32);
@@ -170,6 +196,11 @@ void decodeMove(Decoder &decoder, bool isLoad) {
                                      form.accessBytes(), outputs, inputs);
   move.op.variant = std::bit_cast<uint32_t>(form);
   move.dataInputs = UINT64_MAX << 2;
+  using enum WarpAccess::Pattern;
+  static constexpr Handler kMovers[] = {loadFragmentAgain<Scattered>, loadFragmentAgain<Broadcast>,
+                                        loadFragmentAgain<Contiguous>};
+  if (isLoad && address.space == ptx::Space::Shared && !form.goesByElement() && shareBytes == sizeof(uint32_t))
+    move.info.repeat.movers = kMovers;
   gatherWarp(decoder, move);
   for (unsigned at = count; at < written; ++at) decoder.emitCopy(held[at], held[at % count]);
 }

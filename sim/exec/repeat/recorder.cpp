@@ -72,9 +72,11 @@ void Recorder::converged(const Op &op, const Warp &warp, LaneMask lanes) {
 void Recorder::located(const WarpAccess &access) {
   using enum WarpAccess::Pattern;
   const Handler *movers = planOf(*access.op, *access.warp).movers;
-  if (movers == nullptr) return;
   if (access.strayLanes != 0) return access.warp->cluster->stopRecording();
+  if (movers == nullptr) return;
   Step &step = script.work.latest();
+  // An op finds its other requests from its first. Those of a copy that lands are made by the wait.
+  if (step.op != access.op || step.run == movers[0] || step.run == movers[1] || step.run == movers[2]) return;
   step.run = movers[size_t(access.pattern)];
   step.value = access.lowest;
   if (access.pattern == Broadcast || (access.pattern == Contiguous && access.lanes == kAllLanes)) return;

@@ -7,6 +7,7 @@
 // before anything is stored.
 #pragma once
 
+#include "places.h"
 #include "tilecheck/exec/cluster.h"
 
 #include <string_view>
@@ -26,6 +27,14 @@ struct Step {
 
   bool operator==(const Step &) const = default;
 };
+
+/// Where the request of a mover points.
+inline Places recordedPlaces(const Warp &warp, LaneMask lanes, WarpAccess::Pattern pattern) {
+  static constexpr Lanes<uint32_t> kOnePlace{};
+  const Step &step = *warp.step;
+  return {warp.cluster->shared() + step.value, pattern == WarpAccess::Pattern::Broadcast ? kOnePlace.data() : step.offsets,
+          0, lanes, pattern};
+}
 
 struct HashOfBytes {
   template <class Range> size_t operator()(const Range &range) const {

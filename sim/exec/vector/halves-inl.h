@@ -31,6 +31,24 @@ HWY_INLINE void widenHalves(const uint32_t *HWY_RESTRICT words, unsigned shift, 
   }
 }
 
+/// Both halves of each word.
+HWY_INLINE void widenPairs(const uint32_t *HWY_RESTRICT words, float *HWY_RESTRICT lower, float *HWY_RESTRICT upper) {
+  if constexpr (kConvertsHalves) {
+    const Tag<float> tag;
+    HWY_UNROLL(16)
+    for (unsigned at = 0; at < kWarpSize; at += kStep<float>) {
+      const auto *halves = reinterpret_cast<const hwy::float16_t *>(words + at);
+      const auto first = hn::PromoteTo(tag, hn::LoadU(kHalves, halves)),
+                 second = hn::PromoteTo(tag, hn::LoadU(kHalves, halves + kStep<float>));
+      hn::Store(hn::ConcatEven(tag, second, first), tag, lower + at);
+      hn::Store(hn::ConcatOdd(tag, second, first), tag, upper + at);
+    }
+  } else {
+    widenHalves(words, 0, lower);
+    widenHalves(words, 16, upper);
+  }
+}
+
 /// `floatToHalf` of 32 floats, each into a word.
 HWY_INLINE void narrowToHalves(const float *HWY_RESTRICT values, uint32_t *HWY_RESTRICT to) {
   if constexpr (kConvertsHalves) {

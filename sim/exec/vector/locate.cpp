@@ -143,7 +143,20 @@ LaneMask locate(MemoryRequest &request, LaneMask pending, ptx::Space space, cons
 }
 
 void locateSharedAddresses(MemoryRequest &request, LaneMask lanes) {
-  const uint32_t addend = -request.warp->cluster->kernel.sharedBase, first = request.offsets[firstLane(lanes)] + addend;
+  const Cluster &cluster = *request.warp->cluster;
+  const uint32_t addend = -cluster.kernel.sharedBase, first = request.offsets[firstLane(lanes)] + addend;
+  if (isRepeating(*request.warp) && lanes == kAllLanes) {
+    const uint32_t own = request.warp->block->sharedOrigin, stride = cluster.sharedStride();
+    for (uint32_t &offset : request.offsets) {
+      const uint32_t named = offset >> kClusterRankShift;
+      offset += addend + (named == 0 ? own : named * (stride - (1U << kClusterRankShift)) - stride);
+    }
+    request.space = ptx::Space::Shared;
+    request.base = cluster.shared();
+    request.lanes = lanes;
+    request.pattern = WarpAccess::Pattern::Scattered;
+    return;
+  }
   finishShared(request, classify(request, request.offsets.data(), addend, first, lanes, request.bytes));
 }
 

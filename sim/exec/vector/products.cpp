@@ -21,8 +21,8 @@ using Twist = ProductForm::Twist;
 using Sums = Lanes<float>;
 
 constexpr unsigned kVectors = kWarpSize / kStep<float>;
-/// The most elements: 16 x 256 bits of A, and 256 x 32 bytes of B.
-constexpr unsigned kMaxElementsOfA = 4096, kMaxElementsOfB = 8192;
+/// Blocks of sums on each side of a tile, which stays in the processor's registers.
+constexpr unsigned kTileSide = HWY_TARGET == HWY_AVX3 ? 2 : 1;
 
 template <MatrixElement Element> HWY_INLINE float lowestElement(uint32_t word) {
   constexpr unsigned kUnused = 32 - bitsOf(Element);
@@ -40,67 +40,103 @@ template <MatrixElement Element> HWY_INLINE float lowestElement(uint32_t word) {
     return float(int32_t(word << kUnused >> kUnused));
 }
 
-/// Writes the first elements of all the words, then the second ones, and so on.
-template <MatrixElement Element>
-void unpackAs(const uint32_t *HWY_RESTRICT words, unsigned count, float *HWY_RESTRICT to) {
-  for (unsigned shift = 0; shift < 32; shift += bitsOf(Element))
-    for (size_t first = 0; first < count; first += kWarpSize, to += kWarpSize)
-      if constexpr (Element == F16)
-        widenHalves(words + first, shift, to);
-      else
-        for (size_t at = 0; at < kWarpSize; ++at) to[at] = lowestElement<Element>(words[first + at] >> shift);
+/// The four columns that the lanes of a quad need come to lie side by side: first the even ones, then the odd.
+template <size_t... At> HWY_INLINE void regroupColumns(const uint32_t *words, uint32_t *to, std::index_sequence<At...>) {
+  using Register = uint32_t __attribute__((vector_size(kSlotBytes), aligned(sizeof(uint32_t))));
+  const Register &columns = *reinterpret_cast<const Register *>(words);
+  *reinterpret_cast<Register *>(to) = __builtin_shufflevector(columns, columns, (At % 4 * 8 + At / 4 % 2 * 4 + At / 8)...);
 }
 
-void unpack(MatrixElement element, const uint32_t *words, unsigned count, float *to) {
-  constexpr std::array kUnpackers{unpackAs<F16>, unpackAs<Bf16>, unpackAs<Tf32>, unpackAs<E4m3>, unpackAs<E5m2>,
-                                  unpackAs<S8>,  unpackAs<U8>,   unpackAs<S4>,   unpackAs<U4>,   unpackAs<B1>};
-  kUnpackers.at(size_t(element))(words, count, to);
+/// For each register, writes the first elements of its words, then the second ones, and so on.
+template <MatrixElement Element, bool IsB> void unpackAs(FactorWords registers, float *HWY_RESTRICT to) {
+  for (const uint32_t *words : registers) {
+    alignas(64) Lanes<uint32_t> regrouped;
+    if constexpr (IsB) {
+      regroupColumns(words, regrouped.data(), std::make_index_sequence<kWarpSize>());
+      words = regrouped.data();
+    }
+    if constexpr (Element == F16)
+      widenPairs(words, to, to + kWarpSize);
+    else
+      for (unsigned element = 0; element < 32 / bitsOf(Element); ++element)
+        for (size_t at = 0; at < kWarpSize; ++at)
+          to[element * kWarpSize + at] = lowestElement<Element>(words[at] >> element * bitsOf(Element));
+    to += kWarpSize * 32 / bitsOf(Element);
+  }
 }
 
-/// One step along k, for the word that lane `Member` of each quad has.
-template <int Member>
-HWY_INLINE void addStep(hn::Vec<Tag<float>> (&sums)[2][kVectors], const float *a, const float *b) {
+/// Returns the floats that it wrote.
+template <bool IsB> HWY_INLINE std::span<float> unpack(MatrixElement element, FactorWords registers, float *to) {
+  static constexpr std::array kUnpackers{unpackAs<F16, IsB>,  unpackAs<Bf16, IsB>, unpackAs<Tf32, IsB>,
+                                         unpackAs<E4m3, IsB>, unpackAs<E5m2, IsB>, unpackAs<S8, IsB>,
+                                         unpackAs<U8, IsB>,   unpackAs<S4, IsB>,   unpackAs<U4, IsB>,
+                                         unpackAs<B1, IsB>};
+  kUnpackers.at(size_t(element))(registers, to);
+  return {to, registers.size() * kWarpSize * 32 >> std::countr_zero(bitsOf(element))};
+}
+
+/// `Rows` by `Columns` blocks of A B.
+template <unsigned Rows, unsigned Columns> class Tile {
+public:
+  /// `a` and `b` are at the tile's first register.
+  HWY_INLINE Tile(const ProductForm &form, const float *a, const float *b, size_t registerFloats) {
+    forEachVector([&](auto &sum, auto...) HWY_ATTR { sum = hn::Zero(kTag); });
+    const size_t depthOfA = form.rowBlocks * registerFloats, columnOfB = form.depthBlocks * registerFloats;
+    for (size_t element = 0; element < registerFloats; element += kWarpSize)
+      for (size_t depth = 0; depth < form.depthBlocks; ++depth) {
+        const float *rows = a + depth * depthOfA + element, *columns = b + depth * registerFloats + element;
+        addStep<0>(rows, registerFloats, columns, columnOfB);
+        addStep<1>(rows, registerFloats, columns, columnOfB);
+        addStep<2>(rows, registerFloats, columns, columnOfB);
+        addStep<3>(rows, registerFloats, columns, columnOfB);
+      }
+  }
+
+  /// Calls `visit(vector, row block, column block, column of the pair, first lane)`.
+  template <class Visit> HWY_INLINE void forEachVector(Visit visit) {
+    HWY_UNROLL(16)
+    for (unsigned at = 0; at < Rows * Columns * 2 * kVectors; ++at) {
+      const unsigned block = at / kVectors / 2;
+      visit(sums[at], block % Rows, block / Rows, at / kVectors % 2, at % kVectors * kStep<float>);
+    }
+  }
+
+private:
+  static constexpr Tag<float> kTag{};
+
+  /// One step along k, for the word that lane `Member` of each quad has.
+  template <int Member> HWY_INLINE void addStep(const float *a, size_t rowOfA, const float *b, size_t columnOfB) {
+    forEachVector([&](auto &sum, unsigned row, unsigned column, unsigned parity, unsigned lane) HWY_ATTR {
+      sum = hn::MulAdd(hn::Broadcast<Member>(hn::Load(kTag, a + row * rowOfA + lane)),
+                       hn::LoadDup128(kTag, b + column * columnOfB + Member * 8 + parity * 4), sum);
+    });
+  }
+
+  hn::Vec<Tag<float>> sums[Rows * Columns * 2 * kVectors];
+};
+
+/// Gives `to[i]` register i of A B, plus `addends[i]` unless those are null.
+template <unsigned Rows, unsigned Columns>
+HWY_NOINLINE void multiplyByTiles(const ProductForm &form, const float *a, const float *b, const float *const *addends,
+                                  float *const *to) {
   const Tag<float> tag;
-  const auto even = hn::LoadDup128(tag, b), odd = hn::LoadDup128(tag, b + 4);
-  HWY_UNROLL(8)
-  for (unsigned at = 0; at < kVectors; ++at) {
-    const auto rows = hn::Broadcast<Member>(hn::Load(tag, a + at * kStep<float>));
-    sums[0][at] = hn::MulAdd(rows, even, sums[0][at]);
-    sums[1][at] = hn::MulAdd(rows, odd, sums[1][at]);
-  }
-}
-
-HWY_INLINE void multiplyBlock(const ProductForm &form, const float *a, const float *b, Sums *pair) {
-  const Tag<float> tag;
-  const size_t steps = form.depthBlocks * 32 / bitsOf(form.a), columns = form.columnBlocks * 8;
-  hn::Vec<Tag<float>> sums[2][kVectors];
-  for (unsigned at = 0; at < kVectors; ++at) sums[0][at] = sums[1][at] = hn::Zero(tag);
-  for (size_t step = 0; step < steps; ++step, a += form.rowBlocks * kWarpSize, b += 4 * columns) {
-    addStep<0>(sums, a, b);
-    addStep<1>(sums, a, b + columns);
-    addStep<2>(sums, a, b + 2 * columns);
-    addStep<3>(sums, a, b + 3 * columns);
-  }
-  for (unsigned column = 0; column < 2; ++column)
-    for (unsigned at = 0; at < kVectors; ++at)
-      hn::Store(sums[column][at], tag, pair[column].data() + at * kStep<float>);
-}
-
-void multiplyAll(const ProductForm &form, const ProductFactors &factors, Sums *products) {
-  alignas(64) float a[kMaxElementsOfA], b[kMaxElementsOfB];
-  const unsigned aWords = form.aRegisters() * kWarpSize, bWords = form.bRegisters() * kWarpSize;
-  unpack(form.a, factors.a.front().data(), aWords, a);
-  unpack(form.b, factors.b.data(), bWords, b);
-  if (form.twist == Twist::Negated)
-    for (float &value : std::span(a, aWords * 32 / bitsOf(form.a))) value = -value;
-  if (form.twist == Twist::ExclusiveOr) {
-    // x XOR y = (1/2 - x)(2y - 1) + 1/2; addIntegers adds the halves.
-    for (float &value : std::span(a, aWords * 32)) value = 0.5F - value;
-    for (float &value : std::span(b, bWords * 32)) value = 2 * value - 1;
-  }
-  for (size_t column = 0; column < form.columnBlocks; ++column)
-    for (size_t row = 0; row < form.rowBlocks; ++row, products += 2)
-      multiplyBlock(form, a + row * kWarpSize, b + column * 8, products);
+  const size_t registerFloats = kWarpSize * 32 >> std::countr_zero(bitsOf(form.a)), rows = form.rowBlocks;
+  for (size_t left = 0; left < form.columnBlocks; left += Columns)
+    for (size_t top = 0; top < rows; top += Rows) {
+      Tile<Rows, Columns> tile(form, a + top * registerFloats, b + left * form.depthBlocks * registerFloats,
+                               registerFloats);
+      const auto registerOf = [&](unsigned row, unsigned column, unsigned parity) {
+        return ((left + column) * rows + top + row) * 2 + parity;
+      };
+      if (addends != nullptr)
+        tile.forEachVector([&](auto &sum, unsigned row, unsigned column, unsigned parity, unsigned lane) HWY_ATTR {
+          sum = hn::Add(sum, hn::Load(tag, addends[registerOf(row, column, parity)] + lane));
+          sum = hn::IfThenElse(hn::IsNaN(sum), hn::Set(tag, canonicalNan()), sum);
+        });
+      tile.forEachVector([&](auto &sum, unsigned row, unsigned column, unsigned parity, unsigned lane) HWY_ATTR {
+        hn::Store(sum, tag, to[registerOf(row, column, parity)] + lane);
+      });
+    }
 }
 
 /// Leaves the bits of integers in `sums`.
@@ -110,13 +146,6 @@ void addIntegers(const ProductForm &form, Sums &sums, const int32_t *HWY_RESTRIC
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
     const int64_t sum = int64_t{int32_t(sums[lane] + halves)} + c[lane];
     sums[lane] = std::bit_cast<float>(int32_t(saturates ? std::clamp<int64_t>(sum, INT32_MIN, INT32_MAX) : sum));
-  }
-}
-
-void addFloats(Sums &sums, const float *HWY_RESTRICT c) {
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-    const float sum = sums[lane] + c[lane];
-    sums[lane] = std::isnan(sum) ? canonicalNan() : sum;
   }
 }
 
@@ -135,20 +164,44 @@ void packHalves(const Sums *pair, uint32_t *HWY_RESTRICT d) {
 
 } // namespace
 
-void multiply(const ProductForm &form, const ProductFactors &factors, Warp &warp, std::span<const Operand> c,
+void unpackB(const ProductForm &form, FactorWords b, float *to) {
+  const std::span<float> values = unpack<true>(form.b, b, to);
+  // x XOR y = (1/2 - x)(2y - 1) + 1/2; addIntegers adds the halves.
+  if (form.twist == Twist::ExclusiveOr)
+    for (float &value : values) value = 2 * value - 1;
+}
+
+void multiply(const ProductForm &form, FactorWords a, const float *b, Warp &warp, std::span<const Operand> c,
               std::span<const Operand> d) {
-  alignas(64) static constexpr Lanes<uint32_t> kZeros{};
-  alignas(64) Sums sums[kMaxProductColumns / 2];
-  multiplyAll(form, factors, sums);
-  for (unsigned at = 0; at < form.sumRegisters(F32); ++at) {
-    const uint32_t *addend = c.empty() ? kZeros.data() : warp.lanes<uint32_t>(c[form.c == F16 ? at / 2 : at]);
-    if (form.c == S32)
-      addIntegers(form, sums[at], reinterpret_cast<const int32_t *>(addend));
-    else if (form.c == F16)
-      addHalves(sums[at], addend, at % 2 * 16);
-    else
-      addFloats(sums[at], reinterpret_cast<const float *>(addend));
+  alignas(64) float rows[kMaxElementsOfA];
+  const std::span<float> values = unpack<false>(form.a, a, rows);
+  if (form.twist == Twist::Negated)
+    for (float &value : values) value = -value;
+  if (form.twist == Twist::ExclusiveOr)
+    for (float &value : values) value = 0.5F - value;
+
+  constexpr unsigned kMaxSums = kMaxProductColumns / 2;
+  alignas(64) static constexpr Sums kZeros{};
+  alignas(64) Sums sums[kMaxSums];
+  const float *addends[kMaxSums];
+  float *to[kMaxSums];
+  // Elsewhere a result may take the register of a later addend.
+  const bool isInPlace = form.c == F32 && form.d == F32 && (c.empty() || c.data() == d.data());
+  const unsigned count = form.sumRegisters(F32);
+  for (unsigned at = 0; at < count; ++at) {
+    addends[at] = c.empty() ? kZeros.data() : warp.lanes<float>(c[form.c == F16 ? at / 2 : at]);
+    to[at] = isInPlace ? warp.lanes<float>(d[at]) : sums[at].data();
   }
+  const auto byTiles = form.rowBlocks % kTileSide != 0      ? multiplyByTiles<1, 1>
+                       : form.columnBlocks % kTileSide != 0 ? multiplyByTiles<kTileSide, 1>
+                                                            : multiplyByTiles<kTileSide, kTileSide>;
+  byTiles(form, rows, b, form.c == F32 ? addends : nullptr, to);
+  if (isInPlace) return;
+  for (unsigned at = 0; at < count && form.c != F32; ++at)
+    if (form.c == S32)
+      addIntegers(form, sums[at], reinterpret_cast<const int32_t *>(addends[at]));
+    else
+      addHalves(sums[at], reinterpret_cast<const uint32_t *>(addends[at]), at % 2 * 16);
   for (size_t at = 0; at < d.size(); ++at)
     if (form.d == F16)
       packHalves(sums + 2 * at, warp.lanes<uint32_t>(d[at]));
@@ -179,30 +232,15 @@ void transposeHalves(const uint32_t *matrix, uint32_t *to) {
   for (unsigned row = 0; row < kSide; ++row) hn::StoreU(rows[row], tag, reinterpret_cast<uint16_t *>(to) + row * kSide);
 }
 
-void ProductFactors::setBlockOfB(const ProductForm &form, unsigned columnBlock, unsigned depthBlock,
-                                 const uint32_t *words) {
-  namespace hn = hwy::HWY_NAMESPACE;
-  const hn::Full128<uint32_t> tag;
-  // The four columns that the lanes of a quad need come to lie side by side: first the even ones, then the odd.
-  const size_t step = form.columnBlocks * 8;
-  for (unsigned parity = 0; parity < 2; ++parity) {
-    std::array<hn::Vec128<uint32_t>, 4> columns, mixed;
-    for (unsigned at = 0; at < 4; ++at) columns[at] = hn::LoadU(tag, words + (2 * at + parity) * 4);
-    HWY_UNROLL(2)
-    for (unsigned round = 0; round < 2; ++round, columns = mixed)
-      for (unsigned at = 0; at < 2; ++at) {
-        mixed[2 * at] = hn::InterleaveLower(tag, columns[at], columns[at + 2]);
-        mixed[2 * at + 1] = hn::InterleaveUpper(tag, columns[at], columns[at + 2]);
-      }
-    for (unsigned word = 0; word < 4; ++word)
-      hn::Store(columns[word], tag, &b[(depthBlock * 4 + word) * step + columnBlock * 8 + parity * 4]);
-  }
+void unpackB(const ProductForm &form, FactorWords b, float *to) {
+  static const auto kBest = TILECHECK_BEST_TARGET(unpackB);
+  kBest(form, b, to);
 }
 
-void multiply(const ProductForm &form, const ProductFactors &factors, Warp &warp, std::span<const Operand> c,
+void multiply(const ProductForm &form, FactorWords a, const float *b, Warp &warp, std::span<const Operand> c,
               std::span<const Operand> d) {
   static const auto kBest = TILECHECK_BEST_TARGET(multiply);
-  kBest(form, factors, warp, c, d);
+  kBest(form, a, b, warp, c, d);
 }
 
 } // namespace tilecheck::exec

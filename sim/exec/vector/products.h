@@ -31,19 +31,20 @@ struct ProductForm {
 
 inline constexpr unsigned kMaxProductColumns = 256, kMaxARegisters = 8, kProductWords = 8;
 
-struct ProductFactors {
-  alignas(64) std::array<Lanes<uint32_t>, kMaxARegisters> a;
-  alignas(64) std::array<uint32_t, kMaxProductColumns * kProductWords> b;
+/// The most elements: 16 x 256 bits of A, and 256 x 32 bytes of B.
+inline constexpr unsigned kMaxElementsOfA = 4096, kMaxElementsOfB = 8192;
 
-  /// From the words of a register.
-  void setBlockOfB(const ProductForm &form, unsigned columnBlock, unsigned depthBlock, const uint32_t *words);
-};
+/// The words of each register of a factor. Those of B are numbered along k first.
+using FactorWords = std::span<const uint32_t *const>;
+
+/// Gives B as the floats that `multiply` takes, one for each element. `to` is aligned to 64 bytes.
+void unpackB(const ProductForm &form, FactorWords b, float *to);
 
 /// An 8x8 matrix of 16-bit elements, whose row g is in words 4g to 4g + 3. The two may be one.
 void transposeHalves(const uint32_t *matrix, uint32_t *to);
 
 /// For every type but f64. Writes all lanes of `d`. Without `c`, the sums start from zero.
-void multiply(const ProductForm &form, const ProductFactors &factors, Warp &warp, std::span<const Operand> c,
+void multiply(const ProductForm &form, FactorWords a, const float *b, Warp &warp, std::span<const Operand> c,
               std::span<const Operand> d);
 
 } // namespace tilecheck::exec

@@ -20,6 +20,12 @@ HWY_INLINE void pick(const uint32_t *values, const uint32_t *sources, uint32_t *
   const Tag<uint32_t> tag;
   if constexpr (kWords < 8) {
     for (unsigned lane = 0; lane < kWarpSize; ++lane) to[lane] = values[sources[lane]];
+  } else if constexpr (2 * kWords == kWarpSize) {
+    const auto lower = hn::Load(tag, values), upper = hn::Load(tag, values + kWords);
+    HWY_UNROLL(2)
+    for (unsigned at = 0; at < kWarpSize; at += kWords)
+      hn::Store(hn::TwoTablesLookupLanes(tag, lower, upper, hn::IndicesFromVec(tag, hn::Load(tag, sources + at))), tag,
+                to + at);
   } else {
     HWY_UNROLL(4)
     for (unsigned at = 0; at < kWarpSize; at += kWords) {
@@ -35,9 +41,30 @@ HWY_INLINE void pick(const uint32_t *values, const uint32_t *sources, uint32_t *
   }
 }
 
+/// The step of a reduction: the whole warp swaps its values across one distance.
+HWY_INLINE void swapAcross(unsigned distance, const Op &op, Warp &warp) {
+  constexpr unsigned kWords = kStep<uint32_t>;
+  const Tag<uint32_t> tag;
+  const auto *values = reinterpret_cast<const uint32_t *>(warp.exchanged);
+  const auto indices = hn::IndicesFromVec(tag, hn::Xor(hn::Iota(tag, 0), hn::Set(tag, distance % kWords)));
+  alignas(64) Lanes<uint32_t> results;
+  HWY_UNROLL(8)
+  for (unsigned at = 0; at < kWarpSize; at += kWords)
+    hn::Store(hn::TableLookupLanes(hn::Load(tag, values + (at ^ (distance - distance % kWords))), indices), tag,
+              results.data() + at);
+  commit(outputOf<uint32_t>(op, warp), results.data(), kAllLanes);
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) warp.shuffleSources[lane] = uint8_t(lane) ^ uint8_t(distance);
+  if (op.outputCount == 2) warp.predicate(op.output(1)) = kAllLanes;
+}
+
 template <ShuffleMode Mode> HWY_FLATTEN void shuffle(const Op &op, Warp &warp, LaneMask lanes) {
   using enum ShuffleMode;
   const uint32_t *amounts = warp.lanes<uint32_t>(op.input(1)), *limits = warp.lanes<uint32_t>(op.input(2));
+  if (Mode == Butterfly && lanes == kAllLanes) {
+    uint32_t differences = 0;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) differences |= (amounts[lane] ^ amounts[0]) | (limits[lane] ^ 31);
+    if (differences == 0) return swapAcross(amounts[0] & 31, op, warp);
+  }
   alignas(64) Lanes<uint32_t> sources, inRange, results;
   for (int lane = 0; lane < int(kWarpSize); ++lane) {
     const int amount = amounts[lane] & 31, segment = limits[lane] >> 8 & 31;

@@ -203,7 +203,7 @@ void moveUsually(const Op &op, Warp &warp, LaneMask lanes) {
 /// A mover of a RepeatPlan.
 template <Role Direction, class T, unsigned Count, Pattern Spread>
 void moveAgain(const Op &op, Warp &warp, LaneMask lanes) {
-  const Places places{warp.cluster->shared() + warp.step->value, warp.step->offsets, 0, lanes, Spread};
+  const Places places = recordedPlaces(warp, lanes, Spread);
   if constexpr (Direction == Role::Load)
     loadFrom<T, Count>(places, op, warp);
   else
