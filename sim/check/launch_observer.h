@@ -1,7 +1,9 @@
 #pragma once
 
+#include "bounds.h"
 #include "global_screen.h"
 #include "sector_counter.h"
+#include "steered_screen.h"
 #include "tilecheck/check/checkers.h"
 
 #include <deque>
@@ -24,6 +26,12 @@ public:
     if (screen) screen->access(access, window);
     Checkers::globalAccess(access, window);
   }
+  void sharedAccess(const exec::WarpAccess &access) override {
+    if (isRecorded) [[unlikely]]
+      survey(access);
+    Checkers::sharedAccess(access);
+  }
+  void barrierReleased(const exec::Barrier &barrier) override;
   void clusterStarted(exec::Cluster &started) override;
   void clusterFinished(const exec::Cluster &finished) override;
   void wordAccessed(const exec::Op &op, const exec::Warp &warp, unsigned lane, exec::SyncObject word,
@@ -38,6 +46,8 @@ public:
   SectorCounter sectors{names.kernel};
   /// Set it before the first cluster starts, if at all.
   std::optional<GlobalScreen> screen;
+  /// It has stopped a repeating cluster whose steered accesses may be faulty. Nothing of the run can be trusted then.
+  bool doubtsRepeat = false;
 
 private:
   class RepeatObserver;
@@ -48,7 +58,12 @@ private:
     uint64_t repeats = 0;
   };
 
+  bool isSteered(uint32_t site) const { return names.kernel.info[names.kernel.accessSites[site]].repeat.isSteered; }
+  void survey(const exec::WarpAccess &access);
+
   std::deque<Model> models;
+  bool isRecorded = false, hasSteeredAccess = false;
+  std::optional<SteeredSurvey> steeredSurvey;
   /// At the start of a cluster that is recorded.
   std::vector<SiteTraffic> trafficBefore;
   /// The running cluster may order its threads through a global word, whose address a repeat need not share.

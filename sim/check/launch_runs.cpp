@@ -121,6 +121,11 @@ LaunchRuns::Result LaunchRuns::check(bool isEnabled) {
   std::optional<DroppedLoads> loads(kernel);
   Result result = run(*loads, false);
   if (kernel.usesHeap) return result;
+  if (mayRepeat != launch.mayRepeat) {
+    footprint.undo();
+    footprint.forget();
+    result = run(loads.emplace(kernel), false);
+  }
 
   // An endless loop would only spend its budget again. The report says that the check is incomplete.
   if (result.outcome.stop && result.outcome.stop->cause == exec::Stop::Cause::Budget) return result;
@@ -176,7 +181,7 @@ std::vector<Fault> LaunchRuns::racesUnder(const Schedule &schedule) {
 LaunchRuns::Result LaunchRuns::run(DroppedLoads &loads, bool follows, const Schedule &schedule) {
   Result result{.traffic = std::vector<SiteTraffic>(launch.kernel->accessSites.size())};
   exec::Launch own = launch;
-  own.mayRepeat &= !contested && !follows && trace == nullptr;
+  own.mayRepeat = mayRepeat && !contested && !follows && trace == nullptr;
   GlobalHistory history;
   if (contested) {
     own.threads = 1;
@@ -211,9 +216,14 @@ LaunchRuns::Result LaunchRuns::run(DroppedLoads &loads, bool follows, const Sche
     spent += exec::execute(own, memory, makeObserver).warpInstructions;
     if (spent > kOtherBudget) break;
   }
+  for (const auto &observer : observers)
+    if (observer->screen) observer->screen->finishLaunch();
+  if (std::ranges::any_of(observers, &LaunchObserver::doubtsRepeat)) {
+    mayRepeat = false;
+    return result;
+  }
 
   for (const auto &observer : observers) {
-    if (observer->screen) observer->screen->finishLaunch();
     const std::vector<SiteTraffic> traffic = observer->traffic();
     for (size_t site = 0; site < traffic.size(); ++site) result.traffic[site].add(traffic[site]);
     observer->sectors.addTo(result.sectors);

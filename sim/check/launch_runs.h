@@ -46,6 +46,8 @@ private:
   const Names &names;
   const TraceRequest *trace;
   LaunchFootprint footprint;
+  /// A run that doubts one of its repeats clears this, and gives no result.
+  bool mayRepeat = launch.mayRepeat;
   /// What to watch exactly; nothing while a screen will do.
   std::optional<LaunchFootprint::Ranges> contested;
 };

@@ -58,7 +58,7 @@ void Tracer::clusterStarted(exec::Cluster &started) {
 
 void Tracer::sharedAccess(const exec::WarpAccess &access) {
   const uint64_t before = banks.traffic()[access.op->accessSite].wavefronts;
-  Checkers::sharedAccess(access);
+  LaunchObserver::sharedAccess(access);
   if (block == nullptr || !follows(*access.warp)) return;
   if (request.byte)
     traceByte(access);
@@ -67,7 +67,7 @@ void Tracer::sharedAccess(const exec::WarpAccess &access) {
 }
 
 void Tracer::barrierReleased(const exec::Barrier &barrier) {
-  Checkers::barrierReleased(barrier);
+  LaunchObserver::barrierReleased(barrier);
   const auto waiter = std::ranges::find_if(
       barrier.waiters, [&](const exec::WarpLanes &each) { return each.warp->block == block && follows(*each.warp); });
   if (waiter != barrier.waiters.end())

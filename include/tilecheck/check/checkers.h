@@ -146,6 +146,9 @@ protected:
   LaneMask checkBounds(const TracedAccess &access);
   void checkOrder(const TracedAccess &access, LaneMask faulty);
 
+  /// Whether more is checked of a shared access than its bounds, its banks, its races and that its bytes were written.
+  bool checksMoreThanUsual() const { return hasRareChecks; }
+
   exec::Cluster *cluster = nullptr;
 
 private:

@@ -39,7 +39,13 @@ struct RepeatPlan {
   /// A cluster that executes the op cannot be repeated.
   bool isRefused = false;
   bool isInTest = false, isInWork = false;
-  /// For a plain access to shared memory: by WarpAccess::Pattern, the handlers that take their places from the Step.
+  /// A load, store or atomic that may reach shared memory, and whose lanes or addresses differ between clusters.
+  bool isSteered = false;
+  /// A detour is a branch that data decides, with the ops up to where its lanes meet again. It is one step.
+  bool isInDetour = false;
+  /// On that branch: the count of them all.
+  uint16_t detourOps = 0;
+  /// For an access to shared memory that is not steered: by WarpAccess::Pattern, the handlers that take their places from the Step.
   const Handler *movers = nullptr;
 };
 

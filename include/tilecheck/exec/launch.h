@@ -58,6 +58,7 @@ struct Outcome {
   std::optional<Stop> stop;
   /// What the kernel printed, block by block.
   std::string output;
+  /// Of the clusters that repeated no other.
   uint64_t warpInstructions = 0;
   /// It depends on the number of threads.
   uint64_t repeatedClusters = 0;

@@ -11,6 +11,7 @@ tilecheck_library(race
     release_graph.cpp
     signals.cpp
     stamps.cpp
+    steered_screen.cpp
     visitor_table.cpp
   USES tilecheck_exec
   SHARES

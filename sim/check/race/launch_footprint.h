@@ -11,7 +11,7 @@
 namespace tilecheck::check {
 
 /// Which global memory the clusters of a launch have touched in which way, where two threads may have raced, and what
-/// the written pages held before. Thread-safe, but for the last two functions, which are for between runs.
+/// the written pages held before. Thread-safe, but for the last three functions, which are for between runs.
 ///
 /// Memory is watched in granules as wide as the kernel's narrowest write, and in lines of 32 granules.
 class LaunchFootprint {
@@ -66,6 +66,8 @@ public:
   Ranges contested();
   /// Gives what the launch has written its earlier values.
   void undo();
+  /// As if nothing had run.
+  void forget() { buffers.clear(); }
 
   const unsigned granuleShift;
 

@@ -2,9 +2,11 @@
 // a value differs between them only if one of its inputs does.
 #include "block_barriers.h"
 #include "draft.h"
+#include "repeat/script.h"
 #include "vector/transfer.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace tilecheck::exec {
 namespace {
@@ -49,14 +51,20 @@ bool steersWithGuard(const DraftOp &draft) {
   return draft.op.flow != Flow::Next || draft.touchesShared || hasOwnRules(draft.op);
 }
 
+bool isPlainAccess(const Op &op) {
+  return op.role == Role::Load || op.role == Role::Store || op.role == Role::Atomic || op.role == Role::Exchange;
+}
+
 class Planner {
 public:
   explicit Planner(DraftFunction &function)
       : ops(function.ops),
         causes(function.registers.size()),
         readers(function.registers.size()),
-        writers(function.registers.size()) {
+        writers(function.registers.size()),
+        sources(ops.size() + 1) {
     for (DraftOp &draft : ops) {
+      if (draft.op.flow == Flow::Branch && !draft.isCall) sources[draft.op.target].push_back(&draft);
       if (draft.op.guard.isRegister()) readers[draft.op.guard.offset].push_back(&draft);
       for (const Operand &input : draft.inputs)
         if (input.isRegister()) readers[input.offset].push_back(&draft);
@@ -73,7 +81,7 @@ public:
       if (plan.guard == RepeatPlan::Guard::Tested) tested.push_back(draft.op.guard);
       const bool onlySchedules = draft.op.flow == Flow::Branch || draft.op.run == arriveAtBarrier;
       plan.isRefused |= draft.isCall || readsHiddenState(draft) || (onlySchedules && !draft.outputs.empty());
-      plan.isInWork = !onlySchedules && !isPure(draft);
+      plan.isInWork = plan.isInDetour || plan.detourOps != 0 || (!onlySchedules && !isPure(draft));
       if (plan.isInWork) addNeeds(draft, worked);
     }
     addWriters(std::move(worked), &RepeatPlan::isInWork);
@@ -85,10 +93,26 @@ private:
   Cause causeOf(const Operand &operand) const { return operand.isRegister() ? causes[operand.offset] : Cause::Nothing; }
 
   Cause causeOfResult(const DraftOp &draft) const {
-    if (!isPure(draft) && !draft.isPredictable) return Cause::Data;
+    if (draft.info.repeat.isInDetour || (!isPure(draft) && !draft.isPredictable)) return Cause::Data;
     Cause cause = std::max(causeOf(draft.op.guard), readsIndexOfCluster(draft.op) ? Cause::Index : Cause::Nothing);
     for (const Operand &input : draft.inputs) cause = std::max(cause, causeOf(input));
     return cause;
+  }
+
+  /// The ops from a branch up to its join, if they can be a detour; else none.
+  std::span<DraftOp> detourFrom(DraftOp &branch) const {
+    const size_t first = &branch - ops.data(), end = branch.info.join;
+    if (end <= first || end - first > kMaxDetourOps) return {};
+    const std::span detour(&branch, end - first);
+    const auto isInside = [&](const DraftOp *draft) { return size_t(draft - &branch) < detour.size(); };
+    const auto fits = [&](const DraftOp &draft) {
+      const Op &op = draft.op;
+      const size_t at = &draft - ops.data();
+      if (draft.isCall || (at != first && !std::ranges::all_of(sources[at], isInside))) return false;
+      if (op.flow == Flow::Branch) return op.target > at && op.target <= end;
+      return op.flow == Flow::Next && (isPlainAccess(op) || (isPure(draft) && !hasOwnRules(op)));
+    };
+    return std::ranges::all_of(detour, fits) ? detour : std::span<DraftOp>();
   }
 
   void findCauses() {
@@ -96,8 +120,15 @@ private:
     std::vector<DraftOp *> pending;
     for (auto draft = ops.rbegin(); draft != ops.rend(); ++draft) pending.push_back(&*draft);
     while (!pending.empty()) {
-      const DraftOp &draft = *pending.back();
+      DraftOp &draft = *pending.back();
       pending.pop_back();
+      RepeatPlan &plan = draft.info.repeat;
+      if (draft.op.flow == Flow::Branch && causeOf(draft.op.guard) == Cause::Data && plan.detourOps == 0) {
+        const std::span<DraftOp> detour = detourFrom(draft);
+        plan.detourOps = detour.size();
+        for (DraftOp &inside : detour | std::views::drop(1))
+          if (!std::exchange(inside.info.repeat.isInDetour, true)) pending.push_back(&inside);
+      }
       const Cause cause = causeOfResult(draft);
       for (const Operand &output : draft.outputs) {
         if (cause <= causes[output.offset]) continue;
@@ -112,9 +143,13 @@ private:
     RepeatPlan &plan = draft.info.repeat;
     if (const Cause cause = causeOf(draft.op.guard); cause != Cause::Nothing)
       plan.guard = cause == Cause::Index && steersWithGuard(draft) ? Tested : Read;
-    plan.isRefused = plan.guard == Read && steersWithGuard(draft);
+    if (plan.isInDetour) plan.guard = Read;
+    bool differs = plan.guard == Read && steersWithGuard(draft);
     for (size_t at = 0; at < draft.inputs.size(); ++at)
-      plan.isRefused |= steersWith(draft, at) && causeOf(draft.inputs[at]) != Cause::Nothing;
+      differs |= steersWith(draft, at) && causeOf(draft.inputs[at]) != Cause::Nothing;
+    plan.isSteered = differs && isPlainAccess(draft.op) && draft.touchesShared;
+    if (plan.isSteered) plan.movers = nullptr;
+    plan.isRefused = differs && !plan.isSteered && !plan.isInDetour && plan.detourOps == 0;
   }
 
   static void addNeeds(const DraftOp &draft, std::vector<Operand> &needs) {
@@ -140,6 +175,8 @@ private:
   /// For each register.
   std::vector<Cause> causes;
   std::vector<std::vector<DraftOp *>> readers, writers;
+  /// For each op, the branches to it.
+  std::vector<std::vector<const DraftOp *>> sources;
 };
 
 } // namespace

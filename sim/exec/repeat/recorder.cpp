@@ -23,6 +23,29 @@ void runUnderGuard(const Op &op, Warp &warp, LaneMask lanes) {
   if (const LaneMask enabled = enabledOf(op, warp, lanes)) op.run(op, warp, enabled);
 }
 
+/// As the scheduler would: the lowest op first.
+void runDetour(const Op &branch, Warp &warp, LaneMask lanes) {
+  const uint32_t count = warp.step->value, first = warp.cluster->kernel.indexOf(branch);
+  std::array<LaneMask, kMaxDetourOps> arriving;
+  // Only the first `listed` entries are set.
+  for (uint32_t at = 0, listed = 0; at < count; ++at) {
+    const Op &op = (&branch)[at];
+    if (at < listed) lanes |= arriving[at];
+    const LaneMask enabled = enabledOf(op, warp, lanes);
+    if (enabled == 0) continue;
+    if (op.flow != Flow::Branch) {
+      op.run(op, warp, enabled);
+      continue;
+    }
+    lanes &= ~enabled;
+    const uint32_t target = op.target - first;
+    if (target == count && lanes == 0 && listed <= at) return;
+    if (target == count) continue;
+    while (listed <= target) arriving[listed++] = 0;
+    arriving[target] |= enabled;
+  }
+}
+
 void runTogether(const Op &op, Warp &warp, LaneMask lanes) {
   warp.participants = lanes;
   warp.exchanged = warp.lanes<std::byte>(op.input());
@@ -48,6 +71,9 @@ void Recorder::add(const RepeatPlan &plan, const Warp &warp, const Step &step) {
 
 void Recorder::reached(const Op &op, const Warp &warp, LaneMask present, LaneMask enabled) {
   const RepeatPlan &plan = planOf(op, warp);
+  if (plan.isInDetour) return;
+  if (plan.detourOps != 0)
+    return script.work.add(warp, {.run = runDetour, .op = &op, .value = plan.detourOps, .lanes = present});
   const bool readsGuard = plan.guard == RepeatPlan::Guard::Read;
   if (plan.guard == RepeatPlan::Guard::Tested) script.test.add(warp, {testGuard, &op, nullptr, enabled, present});
   if (enabled == 0 && !readsGuard) return;

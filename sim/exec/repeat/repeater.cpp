@@ -25,7 +25,6 @@ Cluster &Repeater::run(uint64_t rank, uint64_t left) {
     models.splice(models.begin(), models, model);
     cluster.start(rank);
     cluster.follow(model->script.work);
-    cluster.instructions = model->script.instructions;
     ++repeats;
     return cluster;
   }
@@ -51,7 +50,6 @@ void Repeater::record(uint64_t rank) {
   if (model.observer == nullptr) return models.pop_front();
   model.script.test.endTurn();
   model.script.work.endTurn();
-  model.script.instructions = scheduled.instructions;
   model.cluster = std::make_unique<Cluster>(scheduled.launch, scheduled.memory, *model.observer);
   if (models.size() > kMaxModels) models.pop_back();
 }

@@ -2,9 +2,11 @@
 // one of them did, less the scheduling and the arithmetic that served only those branches and addresses.
 //
 // `planRepeats` finds the operands that steer: those on which the order of the ops, a shared access or a
-// synchronisation depends. A cluster is recorded only while none of them comes from loaded data, and none but guards
-// from the cluster's index. Another cluster repeats it if those guards have the same values, which a test finds out
-// before anything is stored.
+// synchronisation depends. Three kinds may differ between clusters:
+// - guards that come from the cluster's index, which a test compares before anything is stored;
+// - the guard of a detour, which holds no loop and no synchronisation;
+// - the guard and address of a plain access to shared memory, which is then steered: the observer hears of each.
+// A cluster that meets any other is not recorded.
 #pragma once
 
 #include "places.h"
@@ -15,13 +17,16 @@
 
 namespace tilecheck::exec {
 
+inline constexpr uint32_t kMaxDetourOps = 256;
+
 /// One call of a handler, which finds the rest in Warp::step.
 struct Step {
   Handler run = nullptr;
   const Op *op = nullptr;
   /// For a mover: the lanes' offsets from `value`; null for a broadcast, and for a whole warp that is contiguous.
   const uint32_t *offsets = nullptr;
-  /// For a mover, its lowest offset in the cluster's shared memory. For the test of a guard, the lanes that pass.
+  /// For a mover, its lowest offset in the cluster's shared memory. For the test of a guard, the lanes that pass. For a
+  /// detour, the count of its ops.
   uint32_t value = 0;
   LaneMask lanes = 0;
 
@@ -84,7 +89,6 @@ struct Script {
   Track test, work;
   /// Those of Step::offsets.
   std::unordered_set<Lanes<uint32_t>, HashOfBytes> offsets;
-  uint64_t instructions = 0;
 
   size_t bytes() const { return test.bytes() + work.bytes() + offsets.size() * sizeof(Lanes<uint32_t>); }
 };
