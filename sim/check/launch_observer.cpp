@@ -4,8 +4,8 @@
 
 namespace tilecheck::check {
 
-/// The checks of shared memory would be told the same as in the model, and so would find the same; only steered accesses
-/// need a screen. The checks of global memory run as ever.
+/// The checks of shared memory would be told the same as in the model, and so would find the same; only steered
+/// accesses need a screen. The checks of global memory run as ever.
 class LaunchObserver::RepeatObserver final : public exec::Observer {
 public:
   RepeatObserver(LaunchObserver &owner, Model &model, std::optional<SteeredScreen> steered)

@@ -77,7 +77,8 @@ TEST_CASE("blocks repeat although data steers their addresses and branches") {
   const std::string fill = "st.shared.u32 [%m], %r1; bar.sync 0; ", finish = R"(bar.sync 0; ld.shared.u32 %r3, [%m];
     add.u32 %r3, %r3, %r7; st.global.u32 [%out], %r3;)";
   const std::string permuted = "xor.b32 %r2, %r0, %r1; and.b32 %r2, %r2, 63; mad.lo.u32 %r2, %r2, 4, %s; ";
-  const std::string anywhere = "mul.lo.u32 %r2, %r1, %r1; shr.u32 %r2, %r2, 5; and.b32 %r2, %r2, 252; add.u32 %r2, %r2, %s; ";
+  const std::string anywhere =
+      "mul.lo.u32 %r2, %r1, %r1; shr.u32 %r2, %r2, 5; and.b32 %r2, %r2, 252; add.u32 %r2, %r2, %s; ";
   const std::string isOdd = "mul.lo.u32 %r4, %r1, %r0; and.b32 %r4, %r4, 4; setp.ne.u32 %p0, %r4, 0; ";
   for (const std::string &middle : {
            fill + anywhere + "ld.shared.u32 %r7, [%r2];",
@@ -97,8 +98,8 @@ TEST_CASE("a fault that steered accesses have in one block is found") {
   const std::string place = "setp.eq.u32 %p0, %r1, 1090; selp.b32 %r2, 40, %t, %p0; mad.lo.u32 %r2, %r2, 4, %s; ";
   const std::string use = " st.global.u32 [%out], %r3;";
   CHECK(compare(place + "st.shared.u32 [%r2], %t;").alarms() == "missing-barrier");
-  CHECK(compare(place + "st.shared.u32 [%m], %t; bar.sync 0; st.shared.u32 [%m], %t; ld.shared.u32 %r3, [%r2];" + use).alarms() ==
-        "missing-barrier");
+  CHECK(compare(place + "st.shared.u32 [%m], %t; bar.sync 0; st.shared.u32 [%m], %t; ld.shared.u32 %r3, [%r2];" + use)
+            .alarms() == "missing-barrier");
   CHECK(compare(place + "@!%p0 st.shared.u32 [%m], %t; bar.sync 0; ld.shared.u32 %r3, [%m];" + use).alarms() ==
         "uninitialized-read");
   CHECK(compare(place + "mov.u32 %r3, 0; @%p0 ld.shared.u32 %r3, [%m]; st.shared.u32 [%m], %t;" + use).alarms() ==

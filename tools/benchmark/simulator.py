@@ -148,17 +148,18 @@ class Benchmark:
         each = ", ".join(f"{name} {slowdown:.1f}" for name, slowdown in slowdowns.items())
         print(f"On one thread, times a native loop: {each}; geometric mean {geometric_mean(slowdowns.values()):.1f}.")
 
-    def spread(self) -> None:
+    def spread(self, size: int) -> None:
         threads = min(16, os.cpu_count() or 1)
-        one, many = self.typical("matmul", 1024, threads=1), self.typical("matmul", 1024, threads=threads)
+        one, many = self.typical("matmul", size, threads=1), self.typical("matmul", size, threads=threads)
         gain = one.seconds / many.seconds
         # Cores that share a cache or are halves of one limit any program, so the machine's own limit is given too.
         with ThreadPoolExecutor(threads) as pool:
-            apart = median(pool.map(lambda _: self.simulate("matmul", 1024, threads=1).seconds, range(threads)))
-        print(f"\nmatmul is {gain:.1f} times as fast on {threads} threads as on one.")
+            apart = median(pool.map(lambda _: self.simulate("matmul", size, threads=1).seconds, range(threads)))
+        print(
+            f"\nmatmul of size {size} takes {many.seconds:.3f} s on {threads} threads, {gain:.1f} times less than on one."
+        )
         print(f"{threads} separate processes at once do {threads * one.seconds / apart:.1f} times the work of one.")
-        peaks = f"{one.peak_mib:.0f} MiB on one, {many.peak_mib:.0f} on {threads}"
-        print(f"Its peak memory, with 16 MiB of buffers: {peaks}.", flush=True)
+        print(f"Its peak memory: {one.peak_mib:.0f} MiB on one, {many.peak_mib:.0f} on {threads}.", flush=True)
 
 
 def main() -> None:
@@ -179,7 +180,8 @@ def main() -> None:
         )
         benchmark.compare(classic)
         benchmark.compare([row for row in rows if row not in classic])
-        benchmark.spread()
+        benchmark.spread(1024)
+        benchmark.spread(2048)
         benchmark.compare_with_loops(classic)
 
 

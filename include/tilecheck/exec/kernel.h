@@ -45,7 +45,8 @@ struct RepeatPlan {
   bool isInDetour = false;
   /// On that branch: the count of them all.
   uint16_t detourOps = 0;
-  /// For an access to shared memory that is not steered: by WarpAccess::Pattern, the handlers that take their places from the Step.
+  /// For an access to shared memory that is not steered: by WarpAccess::Pattern, the handlers that take their places
+  /// from the Step.
   const Handler *movers = nullptr;
 };
 

@@ -119,8 +119,8 @@ public:
   /// Asked once a cluster that Cluster::isRecorded() has finished. Gives the observer of later clusters that have the
   /// same synchronisation and, but for the steered ones, the same accesses to shared memory, in the same order but with
   /// other values; null if such clusters must come here. It is sure to be told only of clusters, of global and steered
-  /// accesses, and of the barriers of a whole block, with one waiter each. It runs while this observer is idle, and does
-  /// not outlive it.
+  /// accesses, and of the barriers of a whole block, with one waiter each. It runs while this observer is idle, and
+  /// does not outlive it.
   virtual std::unique_ptr<Observer> observerOfRepeats() { return std::make_unique<Observer>(); }
 
   /// Before the access takes effect.

@@ -68,17 +68,10 @@ void GlobalScreen::emptyLog() {
   const Lanes<uint32_t> *offsets = loggedOffsets.data();
   for (const LoggedAccess &entry : log) {
     BufferUse &use = *entry.use;
-    if (!use.buffer->isWritten.load(std::memory_order_relaxed))
-      use.cover(entry.first, entry.end);
-    else if (use.isKnown && !use.isRevisited && entry.kind == AccessKind::Write && entry.lanes == kAllLanes &&
-             entry.pattern == Pattern::Contiguous)
-      forEachLine(entry.first >> shift, (entry.end - 1) >> shift, [&](uint64_t index, uint32_t granules) {
-        Masks masks{};
-        masks[size_t(AccessKind::Write)] = granules;
-        use.buffer->add(index, masks);
-      });
-    else
+    if (use.buffer->isWritten.load(std::memory_order_relaxed))
       follow(entry, offsets);
+    else
+      use.cover(entry.first, entry.end);
     if (entry.pattern == Pattern::Scattered) ++offsets;
   }
   log.clear();
@@ -118,6 +111,13 @@ void GlobalScreen::follow(const LoggedAccess &entry, const Lanes<uint32_t> *offs
 void GlobalScreen::touchRange(const LoggedAccess &entry, uint64_t first, uint64_t end, uint32_t thread,
                               bool isOneThread) {
   const uint64_t low = first >> shift;
+  // Such a write can stand for itself: any other access to its granules then counts as a race.
+  if (const BufferUse &use = *entry.use; use.isKnown && !use.isRevisited && entry.kind == AccessKind::Write)
+    return forEachLine(low, (end - 1) >> shift, [&](uint64_t index, uint32_t granules) {
+      Masks masks{};
+      masks[size_t(AccessKind::Write)] = granules;
+      use.buffer->add(index, masks);
+    });
   const auto width = uint8_t(std::countr_zero(entry.bytes) - shift);
   forEachLine(low, (end - 1) >> shift, [&](uint64_t index, uint32_t granules) {
     touch(entry, index, granules,

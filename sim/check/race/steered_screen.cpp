@@ -1,5 +1,7 @@
 #include "steered_screen.h"
 
+#include "places.h"
+
 #include <algorithm>
 
 namespace tilecheck::check {
@@ -59,22 +61,21 @@ bool SteeredScreen::enter(size_t next) {
 /// Deals with the lanes whose granules are their own or nobody's, and returns the others. A Word holds a lane's claims.
 template <class Word> LaneMask SteeredScreen::claimUsual(const WarpAccess &access) {
   constexpr auto kEach = Word(0x0001'0001'0001'0001);
-  const unsigned shift = fixed.shift;
-  const uint32_t thread = access.warp->thread(0);
-  const Word wanted = kEach * (bitsOf(access.kind) | thread), spare = kEach * kKindBits;
-  uint16_t *const table = claims.data();
+  const Word wanted = kEach * (bitsOf(access.kind) | access.warp->thread(0)), anyKind = kEach * kKindBits;
+  Lanes<uint32_t> granules;
+  for (unsigned lane = 0, shift = fixed.shift; lane < kWarpSize; ++lane) granules[lane] = access.offsets[lane] >> shift;
   LaneMask left = 0;
-  forEachLane(access.lanes, [&, offsets = access.offsets.data()](unsigned lane) {
-    uint16_t *const place = table + (offsets[lane] >> shift);
-    Word held;
-    std::memcpy(&held, place, sizeof held);
+  exec::visitLanes(access.lanes, [&, table = claims.data()](unsigned lane) {
     const Word own = wanted + kEach * lane;
-    if (held != 0 && ((held ^ own) & ~spare) != 0) [[unlikely]] {
+    Word held;
+    std::memcpy(&held, table + granules[lane], sizeof held);
+    if (held == (own | anyKind)) return;
+    if (held != 0 && (held | anyKind) != (own | anyKind)) [[unlikely]] {
       left |= 1U << lane;
       return;
     }
     held |= own;
-    std::memcpy(place, &held, sizeof held);
+    std::memcpy(table + granules[lane], &held, sizeof held);
   });
   return left;
 }
@@ -89,6 +90,7 @@ bool SteeredScreen::claim(const WarpAccess &access) {
                         : granules == 2 ? claimUsual<uint32_t>(access)
                         : granules == 4 ? claimUsual<uint64_t>(access)
                                         : access.lanes;
+  if (left == 0) return true;
   bool isClean = true;
   forEachGranule(access, left, fixed.shift, [&](unsigned lane, uint32_t granule) {
     if ((claims[granule] & kBlank) != 0) {

@@ -1,6 +1,6 @@
 // In a block that repeats another, data may steer some accesses to shared memory. The others are fixed, and the checks
-// of the recorded block cover them. These classes show, at little cost, that the steered ones neither race nor read what
-// nobody wrote. They know no order but the barriers of the whole block, between which lie the epochs.
+// of the recorded block cover them. These classes show, at little cost, that the steered ones neither race nor read
+// what nobody wrote. They know no order but the barriers of the whole block, between which lie the epochs.
 #pragma once
 
 #include "tilecheck/exec/cluster.h"

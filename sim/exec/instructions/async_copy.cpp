@@ -96,7 +96,8 @@ void issueCopy(const Op &op, Warp &warp, LaneMask lanes) {
   copy.lanes = request.lanes;
 }
 
-/// A mover of a RepeatPlan. Nothing looked at the target while the recorded copy was under way, so this one lands at once.
+/// A mover of a RepeatPlan. Nothing looked at the target while the recorded copy was under way, so this one lands at
+/// once.
 template <unsigned Bytes, WarpAccess::Pattern Spread> void copyAgain(const Op &op, Warp &warp, LaneMask lanes) {
   alignas(64) std::array<std::byte, size_t{kWarpSize} * Bytes> data;
   readSource(op, warp, lanes, data.data());

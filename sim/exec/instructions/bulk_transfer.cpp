@@ -41,7 +41,8 @@ MemoryRequest requestFor(const Transfer &transfer, AccessKind kind, Timing timin
 
 std::vector<std::byte> readPieces(MemoryRequest request, const Pieces &pieces) {
   std::vector<std::byte> data(pieces.size() * kPieceBytes);
-  locateRequests(request, pieces, [&](size_t first) { request.places().read<kPieceBytes>(&data[first * kPieceBytes]); });
+  locateRequests(request, pieces,
+                 [&](size_t first) { request.places().read<kPieceBytes>(&data[first * kPieceBytes]); });
   return data;
 }
 

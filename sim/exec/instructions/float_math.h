@@ -48,8 +48,10 @@ inline float extremeWithOptions(float a, float b, ExtremeOptions options) {
   constexpr double kRoundsToInteger = 0x1.8p52;
   const double power = a > -160 ? std::min(a, 130.0F) : -160, shifted = power + kRoundsToInteger;
   const double x = (power - (shifted - kRoundsToInteger)) * std::numbers::ln2;
-  const double tail = 1. / 24 + x * (1. / 120 + x * (1. / 720 + x * (1. / 5040 + x * (1. / 40320))));
-  const double series = 1 + x * (1 + x * (1. / 2 + x * (1. / 6 + x * tail)));
+  // In pairs of terms, so that fewer steps wait for one another.
+  const double square = x * x, upper = std::fma(square, std::fma(square, 1. / 40320, std::fma(x, 1. / 5040, 1. / 720)),
+                                                std::fma(x, 1. / 120, 1. / 24));
+  const double series = std::fma(square, std::fma(square, upper, std::fma(x, 1. / 6, 1. / 2)), 1 + x);
   const auto scale =
       std::bit_cast<double>((std::bit_cast<uint64_t>(shifted) + kDoubleFormat.bias()) << kDoubleFormat.fractionBits);
   return std::isnan(a) ? canonicalNan() : float(series * scale);

@@ -24,15 +24,16 @@ public:
   uint32_t pieceOfRows(unsigned rowBlock, unsigned k) const {
     if (span == kPieceBytes) return at(rowBlock * stride + k / 8 * leading + k % 8 * span);
     const unsigned along = rowBlock * kPieceBytes;
-    return at(along / span * leading + along % span + k / 8 * stride + k % 8 * span);
+    return at((along >> std::countr_zero(span)) * leading + (along & (span - 1)) + k / 8 * stride + k % 8 * span);
   }
 
   /// The eight pieces of a core matrix, by one of the two above. They lie one line apart before the swizzle.
-  void findCore(bool isTransposed, unsigned rowBlock, unsigned half, uint32_t *pieces) const {
+  [[gnu::always_inline]] void findCore(bool isTransposed, unsigned rowBlock, unsigned half, uint32_t *pieces) const {
     const uint32_t first = isTransposed ? pieceOfRows(rowBlock, 8 * half) : pieceOfRow(8 * rowBlock, half);
     // The swizzle undoes itself.
     const uint32_t plain = swizzled(first, span, firstLine), line = span, skipped = firstLine;
-    for (uint32_t at = 0; at < 8; ++at) pieces[at] = swizzled(plain + at * line, line, skipped);
+    for (uint32_t at = 0, shift = std::countr_zero(line); at < 8; ++at)
+      pieces[at] = swizzled(plain + (at << shift), line, skipped);
   }
 
 private:

@@ -130,6 +130,20 @@ void count(const Mbarrier &barrier, LaneMask lanes) {
     if (arrived != 0 && form.order == Update::Relaxed) observer.arrivedRelaxed(warp, arrived, barrier.object());
     arrived = 0;
   };
+  // Single arrivals that leave the phase open, but for the last of them, go together.
+  if (form.arrives && form.bytes == Update::None && !form.drops && !op.input(1).isRegister() &&
+      warp.read<uint32_t>(op.input(1), 0) == 1 && barrier.state().pending >= uint64_t(std::popcount(lanes))) {
+    const auto one = std::bit_cast<uint64_t>(State{.pending = 1});
+    auto state = std::bit_cast<uint64_t>(barrier.state());
+    Lanes<uint64_t> unused;
+    uint64_t *const tokens = op.outputCount != 0 ? warp.lanes<uint64_t>(op.output()) : unused.data();
+    visitLanes(lanes, [&](unsigned lane) { tokens[lane] = std::exchange(state, state - one); });
+    barrier.state() = std::bit_cast<State>(state);
+    arrived = lanes;
+    release();
+    if (barrier.isDue()) barrier.completePhase();
+    return;
+  }
   forEachLane(lanes, [&](unsigned lane) {
     const auto amount = warp.read<uint32_t>(op.input(1), lane);
     if (op.outputCount != 0) warp.write(op.output(), lane, std::bit_cast<uint64_t>(barrier.state()));

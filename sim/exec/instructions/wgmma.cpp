@@ -96,11 +96,11 @@ private:
   std::array<const uint32_t *, kMaxCores> starts;
 };
 
-const float *readB(MemoryRequest &request, const ProductForm &form, bool isTransposed) {
+const float *readB(MemoryRequest &request, const ProductForm &form, bool isTransposed, WarpProducts &own) {
   const Warp &warp = *request.warp;
   const auto descriptor = warp.read<uint64_t>(request.op->input(2), *request.issuer);
-  const uint64_t number = productsOf(warp).issued++;
-  auto &factors = productsOf(warp.block->warps[warp.indexInBlock - warp.indexInBlock % kGroupWarps]).factors;
+  const uint64_t number = own.issued++;
+  auto &factors = (&own - warp.indexInBlock % kGroupWarps)->factors;
   UnpackedFactor &factor = factors[number % factors.size()];
   const std::tuple product(request.op, number, descriptor);
   const bool isNew = std::exchange(factor.product, product) != product;
@@ -122,13 +122,14 @@ void issueProduct(const Op &op, Warp &warp, LaneMask lanes) {
   warp.cluster->observer.warpSynchronized(warp, lanes);
   MemoryRequest request(op, warp, AccessKind::Read, kPieceBytes);
   request.timing = Timing::Signalled;
-  request.mbarrier = standInFor(warp, productsOf(warp).committed).address;
+  WarpProducts &own = productsOf(warp);
+  request.mbarrier = standInFor(warp, own.committed).address;
   request.issuer = firstLane(lanes);
   request.banks = BankOperation::Matrix;
 
   const auto multiplyBy = [&](const std::array<const uint32_t *, 4> &a) {
     const bool keepsSums = warp.read<bool>(op.input(1), firstLane(lanes));
-    multiply(form, a, readB(request, form, sources.transposesB), warp,
+    multiply(form, a, readB(request, form, sources.transposesB, own), warp,
              keepsSums ? op.outputs() : std::span<const Operand>(), op.outputs());
   };
   const auto held = [&](unsigned at) { return warp.lanes<uint32_t>(op.input(3 + at)); };

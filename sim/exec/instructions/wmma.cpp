@@ -45,10 +45,12 @@ struct FragmentForm {
   }
 
   int64_t accessOffset(unsigned block, unsigned access, int64_t stride) const {
-    const unsigned line = 8 * (isB != 0 ? block / shareBlocks : block % lineBlocks);
-    const unsigned along = 4 * shareBytes * (isB != 0 ? block % shareBlocks : block / lineBlocks);
+    // Counts and widths are powers of two, and a division would take longer than the access.
+    const unsigned count = isB != 0 ? shareBlocks : lineBlocks;
+    const unsigned inner = block & (count - 1), outer = block >> std::countr_zero(count);
+    const unsigned line = 8 * (isB != 0 ? outer : inner), along = 4 * shareBytes * (isB != 0 ? inner : outer);
     if (isCrosswise == 0) return line * stride + along;
-    return (along * 8 / elementBits + access) * stride + line * elementBits / 8;
+    return ((along * 8 >> std::countr_zero(elementBits)) + access) * stride + line * elementBits / 8;
   }
 };
 
@@ -131,11 +133,12 @@ template <WarpAccess::Pattern Spread> void loadFragmentAgain(const Op &op, Warp 
   const FragmentForm form = formOf(op);
   const int64_t stride = form.strideBytes(warp.read<int32_t>(op.input(1), firstLane(lanes)));
   Places places = recordedPlaces(warp, lanes, Spread);
-  std::byte *const first = places.base;
   uint32_t gaps = lanes != kAllLanes || Spread != WarpAccess::Pattern::Scattered;
+  // The lanes of a quad have one address for their matrix, as a rule.
   if (gaps == 0)
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      gaps |= places.offsets[lane] - places.offsets[lane & ~3U] - lane % 4 * sizeof(uint32_t);
+    for (uint32_t lane = 1; lane < kWarpSize; ++lane)
+      gaps |= lane % 4 != 0 ? places.offsets[lane] - places.offsets[lane - 1] - kQuadBytes / 4 : 0;
+  std::byte *const first = places.base;
   for (unsigned block = 0; block < op.outputCount; ++block) {
     places.base = first + form.accessOffset(block, 0, stride);
     uint32_t *const words = warp.lanes<uint32_t>(op.output(block));

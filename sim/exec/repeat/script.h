@@ -37,8 +37,8 @@ struct Step {
 inline Places recordedPlaces(const Warp &warp, LaneMask lanes, WarpAccess::Pattern pattern) {
   static constexpr Lanes<uint32_t> kOnePlace{};
   const Step &step = *warp.step;
-  return {warp.cluster->shared() + step.value, pattern == WarpAccess::Pattern::Broadcast ? kOnePlace.data() : step.offsets,
-          0, lanes, pattern};
+  return {warp.cluster->shared() + step.value,
+          pattern == WarpAccess::Pattern::Broadcast ? kOnePlace.data() : step.offsets, 0, lanes, pattern};
 }
 
 struct HashOfBytes {

@@ -41,10 +41,12 @@ template <MatrixElement Element> HWY_INLINE float lowestElement(uint32_t word) {
 }
 
 /// The four columns that the lanes of a quad need come to lie side by side: first the even ones, then the odd.
-template <size_t... At> HWY_INLINE void regroupColumns(const uint32_t *words, uint32_t *to, std::index_sequence<At...>) {
+template <size_t... At>
+HWY_INLINE void regroupColumns(const uint32_t *words, uint32_t *to, std::index_sequence<At...>) {
   using Register = uint32_t __attribute__((vector_size(kSlotBytes), aligned(sizeof(uint32_t))));
   const Register &columns = *reinterpret_cast<const Register *>(words);
-  *reinterpret_cast<Register *>(to) = __builtin_shufflevector(columns, columns, (At % 4 * 8 + At / 4 % 2 * 4 + At / 8)...);
+  *reinterpret_cast<Register *>(to) =
+      __builtin_shufflevector(columns, columns, (At % 4 * 8 + At / 4 % 2 * 4 + At / 8)...);
 }
 
 /// For each register, writes the first elements of its words, then the second ones, and so on.
@@ -67,10 +69,9 @@ template <MatrixElement Element, bool IsB> void unpackAs(FactorWords registers, 
 
 /// Returns the floats that it wrote.
 template <bool IsB> HWY_INLINE std::span<float> unpack(MatrixElement element, FactorWords registers, float *to) {
-  static constexpr std::array kUnpackers{unpackAs<F16, IsB>,  unpackAs<Bf16, IsB>, unpackAs<Tf32, IsB>,
-                                         unpackAs<E4m3, IsB>, unpackAs<E5m2, IsB>, unpackAs<S8, IsB>,
-                                         unpackAs<U8, IsB>,   unpackAs<S4, IsB>,   unpackAs<U4, IsB>,
-                                         unpackAs<B1, IsB>};
+  static constexpr std::array kUnpackers{
+      unpackAs<F16, IsB>, unpackAs<Bf16, IsB>, unpackAs<Tf32, IsB>, unpackAs<E4m3, IsB>, unpackAs<E5m2, IsB>,
+      unpackAs<S8, IsB>,  unpackAs<U8, IsB>,   unpackAs<S4, IsB>,   unpackAs<U4, IsB>,   unpackAs<B1, IsB>};
   kUnpackers.at(size_t(element))(registers, to);
   return {to, registers.size() * kWarpSize * 32 >> std::countr_zero(bitsOf(element))};
 }
@@ -133,9 +134,8 @@ HWY_NOINLINE void multiplyByTiles(const ProductForm &form, const float *a, const
           sum = hn::Add(sum, hn::Load(tag, addends[registerOf(row, column, parity)] + lane));
           sum = hn::IfThenElse(hn::IsNaN(sum), hn::Set(tag, canonicalNan()), sum);
         });
-      tile.forEachVector([&](auto &sum, unsigned row, unsigned column, unsigned parity, unsigned lane) HWY_ATTR {
-        hn::Store(sum, tag, to[registerOf(row, column, parity)] + lane);
-      });
+      tile.forEachVector([&](auto &sum, unsigned row, unsigned column, unsigned parity, unsigned lane)
+                             HWY_ATTR { hn::Store(sum, tag, to[registerOf(row, column, parity)] + lane); });
     }
 }
 
@@ -185,8 +185,9 @@ void multiply(const ProductForm &form, FactorWords a, const float *b, Warp &warp
   alignas(64) Sums sums[kMaxSums];
   const float *addends[kMaxSums];
   float *to[kMaxSums];
-  // Elsewhere a result may take the register of a later addend.
-  const bool isInPlace = form.c == F32 && form.d == F32 && (c.empty() || c.data() == d.data());
+  // Elsewhere a result may take the register of a later tile's addend.
+  const bool isOneTile = form.rowBlocks == kTileSide && form.columnBlocks <= kTileSide;
+  const bool isInPlace = form.c == F32 && form.d == F32 && (isOneTile || c.empty() || c.data() == d.data());
   const unsigned count = form.sumRegisters(F32);
   for (unsigned at = 0; at < count; ++at) {
     addends[at] = c.empty() ? kZeros.data() : warp.lanes<float>(c[form.c == F16 ? at / 2 : at]);

@@ -61,8 +61,10 @@ template <ShuffleMode Mode> HWY_FLATTEN void shuffle(const Op &op, Warp &warp, L
   using enum ShuffleMode;
   const uint32_t *amounts = warp.lanes<uint32_t>(op.input(1)), *limits = warp.lanes<uint32_t>(op.input(2));
   if (Mode == Butterfly && lanes == kAllLanes) {
-    uint32_t differences = 0;
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) differences |= (amounts[lane] ^ amounts[0]) | (limits[lane] ^ 31);
+    uint32_t differences = limits[0] ^ 31;
+    if (op.input(1).isRegister() || op.input(2).isRegister())
+      for (unsigned lane = 0; lane < kWarpSize; ++lane)
+        differences |= (amounts[lane] ^ amounts[0]) | (limits[lane] ^ 31);
     if (differences == 0) return swapAcross(amounts[0] & 31, op, warp);
   }
   alignas(64) Lanes<uint32_t> sources, inRange, results;

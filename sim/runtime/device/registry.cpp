@@ -20,14 +20,24 @@ Module &Registry::addModule(std::shared_ptr<LoadedCode> code) {
 
 void Registry::addFunction(Module &module, const void *stub, const char *name) {
   // Every file that instantiates a template registers it.
-  if (!handles.contains(stub)) handles[stub] = &functions.emplace_back(Symbol{&module, name}, stub);
+  if (handles.contains(stub)) return;
+  handles[stub] = &functions.emplace_back(Symbol{&module, name}, stub);
+  module.keys.push_back(stub);
+}
+
+void Registry::addVariable(Module &module, const void *shadow, const char *name) {
+  variables[shadow] = {&module, name};
+  module.keys.push_back(shadow);
 }
 
 void Registry::removeModule(Module &module) {
   module.fatBinary = nullptr;
   if (loadedModules.erase(&module) != 0) module.code.reset();
-  std::erase_if(handles, [&](const auto &entry) { return entry.second->module == &module; });
-  std::erase_if(variables, [&](const auto &entry) { return entry.second.module == &module; });
+  for (const void *key : std::exchange(module.keys, {})) {
+    handles.erase(key);
+    if (const auto found = variables.find(key); found != variables.end() && found->second.module == &module)
+      variables.erase(found);
+  }
 }
 
 Module &Registry::module(const void *handle) const {
@@ -47,6 +57,7 @@ Function &Registry::function(Module &module, const std::string &name) {
   require(std::ranges::count(module.code->program.kernelSymbols(), name) != 0, cudaErrorSymbolNotFound);
   Function &function = functions.emplace_back(Symbol{&module, name});
   function.handle = module.functions[name] = handles[&function] = &function;
+  module.keys.push_back(&function);
   return function;
 }
 

@@ -32,6 +32,8 @@ struct Module {
   /// Those that the program asked for by name.
   std::map<std::string, Function *> functions;
   std::shared_ptr<LoadedCode> code;
+  /// By which the registry knows its functions and variables.
+  std::vector<const void *> keys;
 };
 
 /// A kernel or a variable.
@@ -63,7 +65,7 @@ public:
   Module &addModule(const void *fatBinary) { return modules.emplace_back(fatBinary); }
   Module &addModule(std::shared_ptr<LoadedCode> code);
   void addFunction(Module &module, const void *stub, const char *name);
-  void addVariable(Module &module, const void *shadow, const char *name) { variables[shadow] = {&module, name}; }
+  void addVariable(Module &module, const void *shadow, const char *name);
   /// Forgets the module's symbols, as their addresses may be used again.
   void removeModule(Module &module);
 
