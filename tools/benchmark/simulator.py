@@ -155,9 +155,7 @@ class Benchmark:
         # Cores that share a cache or are halves of one limit any program, so the machine's own limit is given too.
         with ThreadPoolExecutor(threads) as pool:
             apart = median(pool.map(lambda _: self.simulate("matmul", size, threads=1).seconds, range(threads)))
-        print(
-            f"\nmatmul of size {size} takes {many.seconds:.3f} s on {threads} threads, {gain:.1f} times less than on one."
-        )
+        print(f"\nmatmul of size {size} takes {many.seconds:.3f} s on {threads} threads: a gain of {gain:.1f} on one.")
         print(f"{threads} separate processes at once do {threads * one.seconds / apart:.1f} times the work of one.")
         print(f"Its peak memory: {one.peak_mib:.0f} MiB on one, {many.peak_mib:.0f} on {threads}.", flush=True)
 
