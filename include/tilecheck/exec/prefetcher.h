@@ -38,7 +38,7 @@ public:
 
 private:
   /// More would not stay in the cache until they are needed.
-  static constexpr size_t kMaxAccesses = 1 << 12;
+  static constexpr size_t kMaxAccesses = 1 << 10;
 
   /// The first `known` entries are set.
   const std::unique_ptr<uintptr_t[]> history = std::make_unique_for_overwrite<uintptr_t[]>(kMaxAccesses);

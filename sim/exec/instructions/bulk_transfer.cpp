@@ -66,10 +66,7 @@ void forEachRegion(const Transfer &transfer, AccessKind kind, uint64_t address, 
                    Visit visit) {
   Cluster &cluster = *transfer.warp.cluster;
   const std::string_view verb = kind == AccessKind::Read ? "reads" : "writes";
-  MemoryRequest request = requestFor(transfer, kind, Timing::Immediate);
-  request.pattern = WarpAccess::Pattern::Broadcast;
-  request.lanes = 1;
-  request.offsets[0] = 0;
+  MemoryRequest request = transfer.globalRequest(kind);
   for (size_t done = 0; done < bytes;) {
     const Region *region = cluster.findRegion(transfer.op, address + done);
     if (region == nullptr || !region->holds(address + done, 1))
@@ -96,6 +93,14 @@ void Transfer::requireAligned(std::string_view action, uint64_t value, unsigned 
                        fmt::format("{} {} past a multiple of {} bytes", action, value % alignment, alignment));
 }
 
+MemoryRequest Transfer::globalRequest(AccessKind kind) const {
+  MemoryRequest request = requestFor(*this, kind, Timing::Immediate);
+  request.pattern = WarpAccess::Pattern::Broadcast;
+  request.lanes = 1;
+  request.offsets[0] = 0;
+  return request;
+}
+
 void Transfer::readGlobal(uint64_t address, std::span<std::byte> to) const {
   forEachRegion(*this, AccessKind::Read, address, to.size(), nullptr,
                 [&](const std::byte *memory, size_t done, size_t bytes) { std::memcpy(&to[done], memory, bytes); });
@@ -112,9 +117,8 @@ std::vector<std::byte> Transfer::readSharedForSignal(const Pieces &pieces) const
 }
 
 void Transfer::writeShared(const Pieces &pieces, std::span<const std::byte> from) const {
-  const uint32_t blocks = input(BlockMask) & UINT16_MAX;
-  if (blocks == 0 && !op.input(BlockMask).isRegister()) return writePieces(*this, pieces, from, input(Mbarrier));
-  forEachLane(blocks, [&](unsigned rank) {
+  if (!isMulticast()) return writePieces(*this, pieces, from, input(Mbarrier));
+  forEachLane(input(BlockMask) & UINT16_MAX, [&](unsigned rank) {
     if (rank >= warp.cluster->allBlocks().size())
       refuse(fmt::format("multicasts to block {}, which the cluster does not have", rank));
     Pieces remote = pieces;

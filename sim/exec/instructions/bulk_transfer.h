@@ -73,10 +73,13 @@ struct Transfer {
 
   uint64_t input(unsigned index) const { return warp.readBits(op.input(index), lane); }
   uint32_t sharedAddress() const { return input(SharedAddress) + op.immediate; }
+  bool isMulticast() const { return op.input(BlockMask).isRegister() || (input(BlockMask) & UINT16_MAX) != 0; }
   /// Stops the launch. The texts have the thread as their subject.
   [[noreturn]] void refuse(std::string message) const;
   void requireAligned(std::string_view action, uint64_t value, unsigned alignment) const;
 
+  /// For one run of bytes, whose count is still to set.
+  MemoryRequest globalRequest(AccessKind kind) const;
   void readGlobal(uint64_t address, std::span<std::byte> to) const;
   void writeGlobal(uint64_t address, std::span<const std::byte> from, Reduction reduction) const;
   /// These two complete on the op's mbarrier; the write goes to every block of a multicast, and counts its bytes.

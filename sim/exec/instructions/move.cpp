@@ -45,8 +45,11 @@ void decodeUnpack(Decoder &decoder, const ptx::Type &type, const ptx::Type &part
   const Operand whole = decoder.source(decoder.operand(1), type);
   const Handler handler = type.bits == 64 ? lanewise<unpack<uint64_t>>() : lanewise<unpack<uint32_t>>();
   unsigned shift = 0;
-  for (const Operand &part : decoder.destinations(decoder.operand(0), partType, count))
-    decoder.emit(handler, {part}, {whole, decoder.constant(std::exchange(shift, shift + partType.bits))});
+  for (const Operand &part : decoder.destinations(decoder.operand(0), partType, count)) {
+    // The upper bits of a narrow register mean nothing.
+    decoder.emit(handler, {part}, {whole, decoder.constant(shift)}).isPlainCopy = shift == 0 && type.bits <= 32;
+    shift += partType.bits;
+  }
 }
 
 /// The two halves of a `.b128` operand that is a register, a constant, or two or four parts.

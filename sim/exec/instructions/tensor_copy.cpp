@@ -1,5 +1,6 @@
 // `cp.async.bulk.tensor` in tile mode, and the instructions that edit a tensor map.
 #include "instructions/bulk_transfer.h"
+#include "instructions/distributed.h"
 #include "instructions/mbarrier.h"
 #include "instructions/memory_order.h"
 #include "instructions/move.h"
@@ -34,9 +35,11 @@ public:
 
   size_t bytes() const { return rows * rowBytes; }
 
+  uint32_t sharedPitch() const { return map.swizzle == TensorMap::Swizzle::None ? rowBytes : map.swizzleBytes(); }
+
   /// The shared addresses of the buffer's pieces.
   Pieces pieces() const {
-    const uint32_t span = map.swizzleBytes(), pitch = map.swizzle == TensorMap::Swizzle::None ? rowBytes : span;
+    const uint32_t span = map.swizzleBytes(), pitch = sharedPitch();
     const uint32_t perRow = rowBytes / kPieceBytes;
     Pieces all(rows * perRow);
     uint32_t start = transfer.sharedAddress();
@@ -105,22 +108,48 @@ void roundToTf32(std::span<std::byte> data) {
     value = std::bit_cast<float>(uint32_t(encodeFloat(kTf32Format, value) << kTf32UnusedBits));
 }
 
+/// In a cluster that repeats another, a box that lies whole in a region needs no buffer on its way to one block.
+void loadBoxAgain(const Transfer &transfer, const Box &box, const Region &region) {
+  const Cluster &cluster = *transfer.warp.cluster;
+  MemoryRequest request = transfer.globalRequest(AccessKind::Read);
+  std::byte *const shared =
+      cluster.shared() + cluster.allBlocks()[rankOfAddress(transfer.warp, transfer.sharedAddress())].sharedOrigin;
+  const uint32_t span = box.map.swizzleBytes(), pitch = box.sharedPitch(), base = cluster.kernel.sharedBase;
+  uint32_t row = addressInBlock(transfer.sharedAddress());
+  box.forEachRowInside([&](uint64_t address, size_t, size_t bytes) {
+    request.bytes = bytes;
+    reportGlobalAccess(request, region, address);
+    const std::byte *const from = region.data + (address - region.address);
+    for (uint32_t at = 0, start = std::exchange(row, row + pitch); at < bytes; at += kPieceBytes)
+      std::memcpy(shared + (swizzled(start + at, span) - base), from + at, kPieceBytes);
+  });
+  CompletionSignal(transfer.op, transfer.warp, transfer.lane, transfer.input(Transfer::Mbarrier)).complete(box.bytes());
+}
+
 void loadBox(const Transfer &transfer) {
   // A NaN in every floating-point type.
   constexpr uint16_t kFillNan = 0x7ff7;
   const Box box(transfer);
-  const size_t count = box.bytes() / sizeof(uint16_t);
-  const auto buffer = std::make_unique_for_overwrite<uint16_t[]>(count);
-  const std::span<std::byte> data = std::as_writable_bytes(std::span(buffer.get(), count));
-  size_t inside = 0;
+  const bool rounds = box.map.element == Element::Tf32 || box.map.element == Element::Tf32Ftz;
+  uint64_t inside = 0, first = UINT64_MAX, end = 0;
   box.forEachRowInside([&](uint64_t address, size_t, size_t bytes) {
     Prefetcher::fetch<Prefetcher::kFirstLevel>(address, bytes);
     inside += bytes;
+    first = std::min(first, address);
+    end = std::max(end, address + bytes);
   });
+  if (isRepeating(transfer.warp) && inside == box.bytes() && !rounds && !transfer.isMulticast())
+    if (const Region *region = transfer.warp.cluster->findRegion(transfer.op, first);
+        region != nullptr && region->holds(first, end - first))
+      return loadBoxAgain(transfer, box, *region);
+
+  const size_t count = box.bytes() / sizeof(uint16_t);
+  const auto buffer = std::make_unique_for_overwrite<uint16_t[]>(count);
+  const std::span<std::byte> data = std::as_writable_bytes(std::span(buffer.get(), count));
   if (inside != data.size()) std::fill_n(buffer.get(), count, box.map.fill == TensorMap::Fill::Zero ? 0 : kFillNan);
   box.forEachRowInside([&](uint64_t address, size_t at, size_t bytes) {
     transfer.readGlobal(address, data.subspan(at, bytes));
-    if (box.map.element == Element::Tf32 || box.map.element == Element::Tf32Ftz) roundToTf32(data.subspan(at, bytes));
+    if (rounds) roundToTf32(data.subspan(at, bytes));
   });
   if (transfer.input(Transfer::BlockMask) == 0)
     CompletionSignal(transfer.op, transfer.warp, transfer.lane, transfer.input(Transfer::Mbarrier))

@@ -21,6 +21,7 @@ using Twist = ProductForm::Twist;
 using Sums = Lanes<float>;
 
 constexpr unsigned kVectors = kWarpSize / kStep<float>;
+alignas(64) constexpr Sums kZeros{};
 /// Blocks of sums on each side of a tile, which stays in the processor's registers.
 constexpr unsigned kTileSide = HWY_TARGET == HWY_AVX3 ? 2 : 1;
 
@@ -116,20 +117,36 @@ private:
   hn::Vec<Tag<float>> sums[Rows * Columns * 2 * kVectors];
 };
 
-/// Gives `to[i]` register i of A B, plus `addends[i]` unless those are null.
+/// Where `multiplyByTiles` leaves A B. It adds C itself if that is of floats.
+struct Results {
+  Warp &warp;
+  std::span<const Operand> c, d;
+  /// In place of `d`, unless null.
+  Sums *apart = nullptr;
+};
+
 template <unsigned Rows, unsigned Columns>
-HWY_NOINLINE void multiplyByTiles(const ProductForm &form, const float *a, const float *b, const float *const *addends,
-                                  float *const *to) {
+HWY_NOINLINE void multiplyByTiles(const ProductForm &form, const float *a, const float *b, const Results &results) {
   const Tag<float> tag;
+  const auto &[warp, c, d, apart] = results;
   const size_t registerFloats = kWarpSize * 32 >> std::countr_zero(bitsOf(form.a)), rows = form.rowBlocks;
   for (size_t left = 0; left < form.columnBlocks; left += Columns)
     for (size_t top = 0; top < rows; top += Rows) {
       Tile<Rows, Columns> tile(form, a + top * registerFloats, b + left * form.depthBlocks * registerFloats,
                                registerFloats);
-      const auto registerOf = [&](unsigned row, unsigned column, unsigned parity) {
-        return ((left + column) * rows + top + row) * 2 + parity;
+      const float *addends[2 * Rows * Columns];
+      float *to[2 * Rows * Columns];
+      const bool addsFloats = form.c == F32;
+      HWY_UNROLL(8)
+      for (unsigned at = 0; at < 2 * Rows * Columns; ++at) {
+        const size_t index = ((left + at / 2 / Rows) * rows + top) * 2 + at % (2 * Rows);
+        addends[at] = addsFloats && !c.empty() ? warp.lanes<float>(c[index]) : kZeros.data();
+        to[at] = apart != nullptr ? apart[index].data() : warp.lanes<float>(d[index]);
+      }
+      const auto registerOf = [](unsigned row, unsigned column, unsigned parity) {
+        return (column * Rows + row) * 2 + parity;
       };
-      if (addends != nullptr)
+      if (addsFloats)
         tile.forEachVector([&](auto &sum, unsigned row, unsigned column, unsigned parity, unsigned lane) HWY_ATTR {
           sum = hn::Add(sum, hn::Load(tag, addends[registerOf(row, column, parity)] + lane));
           sum = hn::IfThenElse(hn::IsNaN(sum), hn::Set(tag, canonicalNan()), sum);
@@ -180,29 +197,22 @@ void multiply(const ProductForm &form, FactorWords a, const float *b, Warp &warp
   if (form.twist == Twist::ExclusiveOr)
     for (float &value : values) value = 0.5F - value;
 
-  constexpr unsigned kMaxSums = kMaxProductColumns / 2;
-  alignas(64) static constexpr Sums kZeros{};
-  alignas(64) Sums sums[kMaxSums];
-  const float *addends[kMaxSums];
-  float *to[kMaxSums];
+  alignas(64) Sums sums[kMaxProductColumns / 2];
   // Elsewhere a result may take the register of a later tile's addend.
   const bool isOneTile = form.rowBlocks == kTileSide && form.columnBlocks <= kTileSide;
   const bool isInPlace = form.c == F32 && form.d == F32 && (isOneTile || c.empty() || c.data() == d.data());
-  const unsigned count = form.sumRegisters(F32);
-  for (unsigned at = 0; at < count; ++at) {
-    addends[at] = c.empty() ? kZeros.data() : warp.lanes<float>(c[form.c == F16 ? at / 2 : at]);
-    to[at] = isInPlace ? warp.lanes<float>(d[at]) : sums[at].data();
-  }
   const auto byTiles = form.rowBlocks % kTileSide != 0      ? multiplyByTiles<1, 1>
                        : form.columnBlocks % kTileSide != 0 ? multiplyByTiles<kTileSide, 1>
                                                             : multiplyByTiles<kTileSide, kTileSide>;
-  byTiles(form, rows, b, form.c == F32 ? addends : nullptr, to);
+  byTiles(form, rows, b, {warp, c, d, isInPlace ? nullptr : sums});
   if (isInPlace) return;
-  for (unsigned at = 0; at < count && form.c != F32; ++at)
+  for (unsigned at = 0; at < form.sumRegisters(F32) && form.c != F32; ++at) {
+    const float *addend = c.empty() ? kZeros.data() : warp.lanes<float>(c[form.c == F16 ? at / 2 : at]);
     if (form.c == S32)
-      addIntegers(form, sums[at], reinterpret_cast<const int32_t *>(addends[at]));
+      addIntegers(form, sums[at], reinterpret_cast<const int32_t *>(addend));
     else
-      addHalves(sums[at], reinterpret_cast<const uint32_t *>(addends[at]), at % 2 * 16);
+      addHalves(sums[at], reinterpret_cast<const uint32_t *>(addend), at % 2 * 16);
+  }
   for (size_t at = 0; at < d.size(); ++at)
     if (form.d == F16)
       packHalves(sums + 2 * at, warp.lanes<uint32_t>(d[at]));
