@@ -5,6 +5,7 @@
 #include "tilecheck/runtime/launcher.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tilecheck::cuda {
 
