@@ -91,7 +91,7 @@ private:
     if (marked.function != nullptr) prover.emplace(marked, traits, arch, describeLine);
     if (prover && !sites.empty()) traits.idleArguments = prover->idleArgumentsOf(sites.front());
 
-    const KernelTools tools{runner, prover ? &*prover : nullptr, traits, arch, chains, budget};
+    const KernelTools tools{marked, file.request.target, runner, prover ? &*prover : nullptr, traits, arch, chains, budget};
     for (const frontend::LaunchSite &site : sites) checkSite(site, tools);
     // An instantiation may exist only because a dispatch spells it out. A plain kernel is there to be launched.
     if (evidence.sites.empty() && !sites.empty() && !kernel.fullName.ends_with('>'))

@@ -1,5 +1,7 @@
 #include "site_check.h"
 
+#include "tilecheck/prover/freed_kernel.h"
+
 #include <fmt/ranges.h>
 
 namespace tilecheck::analysis {
@@ -21,10 +23,10 @@ SiteCheck::SiteCheck(KernelTools tools, const frontend::LaunchSite &site, const 
     evidence.plainConditions.push_back(condition.text);
   const auto isOpen = [&] { return !isProved() && !hasError(); };
   const bool startsWithCases = tools.budget.prefersCases;
-  if (startsWithCases && isOpen()) proveByCases();
+  if (startsWithCases && isOpen()) proveByCases(plan);
   if (isOpen()) prove();
   if (evidence.proof && isOpen() && search.tryAnotherBlock()) prove();
-  if (!startsWithCases && isOpen()) proveByCases();
+  if (!startsWithCases && isOpen()) proveByCases(plan);
   // Even beside an error, as that one may have been accepted.
   if (!isProved()) search.deepen(tools.budget.forDepth());
   tools.budget.hasUnprovedSite |= !isProved();
@@ -58,21 +60,46 @@ void SiteCheck::prove() {
       search.replay(*launch, example.isOdd);
 }
 
-void SiteCheck::proveByCases() {
-  // The cases are many, so they are not run for a kernel that cannot be proved anyway.
-  if (tools.prover == nullptr || tools.budget.hasUnprovedSite) return;
-  const TrialHints hints{search.example().trial.launch};
-  const uint64_t effort = tools.prover->spent(), limit = tools.runner.spent() + tools.budget.trials;
-  std::optional<Cases> cases = tools.prover->casesOf(site, hints, tools.budget.forOneProof());
-  Budget::spend(tools.budget.proofs, tools.prover->spent() - effort);
+std::optional<Cases> SiteCheck::findCases(Prover &prover, const frontend::LaunchSite &launches) {
+  const uint64_t before = prover.spent();
+  std::optional<Cases> cases = prover.casesOf(launches, {search.example().trial.launch}, tools.budget.forOneProof());
+  Budget::spend(tools.budget.proofs, prover.spent() - before);
+  return cases;
+}
+
+void SiteCheck::tryCases(Cases cases, const LaunchVariants &launches, TrialSearch &trials, const TrialRunner &runner) {
+  const uint64_t limit = runner.spent() + tools.budget.trials;
   const auto holds = [&](const Counterexample &one) {
-    const std::optional<TrialLaunch> launch = variants.replay(hints.example, one.values, one.blockIndex);
-    return launch && tools.runner.spent() < limit && search.tryCase(*launch, one.isOdd, cases->repeats);
+    const std::optional<TrialLaunch> launch =
+        launches.replay(search.example().trial.launch, one.values, one.blockIndex);
+    return launch && runner.spent() < limit && trials.tryCase(*launch, one.isOdd, cases.repeats);
   };
-  if (!cases || !std::ranges::all_of(cases->launches, holds)) return;
-  evidence.proof = std::move(cases->proof);
+  if (!std::ranges::all_of(cases.launches, holds)) return;
+  evidence.proof = std::move(cases.proof);
   evidence.proof->include({provableRules(), tools.prover->layoutConditions()});
   tools.budget.prefersCases = true;
+}
+
+void SiteCheck::proveByCases(const TrialPlan &plan) {
+  // The cases are many, so they are not run for a kernel that cannot be proved anyway.
+  if (tools.prover == nullptr || tools.budget.hasUnprovedSite) return;
+  if (std::optional<Cases> cases = findCases(*tools.prover, site))
+    return tryCases(std::move(*cases), variants, search, tools.runner);
+
+  if (search.example().trial.launch.shape.cluster.volume() != 1 || tools.runner.decoded().requiredCluster) return;
+  const std::optional<FreedKernel> freed = freeData(tools.marked);
+  if (!freed) return;
+  frontend::LaunchSite wider = site;
+  wider.arguments.insert(wider.arguments.end(), freed->arguments.begin(), freed->arguments.end());
+  Prover prover(freed->kernel, tools.traits, tools.arch, {});
+  std::optional<Cases> cases = findCases(prover, wider);
+  if (!cases) return;
+  // No data may give these launches, so their faults are not reported.
+  TrialRunner runner(freed->kernel, tools.target, tools.chains, tools.budget.forOneBlock());
+  const LaunchVariants launches(wider, tools.traits, tools.arch, plan);
+  TrialSearch trials(runner, launches, site.isVisible, 0);
+  tryCases(std::move(*cases), launches, trials, runner);
+  Budget::spend(tools.budget.trials, runner.spent());
 }
 
 void SiteCheck::explainCure(JudgedFault &judged, const Sighting &sighting) const {

@@ -8,6 +8,8 @@ namespace tilecheck::analysis {
 
 /// What the checks of one kernel's sites share.
 struct KernelTools {
+  const frontend::MarkedKernel &marked;
+  const std::string &target;
   TrialRunner &runner;
   /// Null for a kernel that came as PTX.
   Prover *prover;
@@ -35,7 +37,10 @@ private:
   bool hasError();
   bool isProved() const { return evidence.isCoveredByTrial || (evidence.proof && evidence.proof->reasons.empty()); }
   void prove();
-  void proveByCases();
+  std::optional<Cases> findCases(Prover &prover, const frontend::LaunchSite &launches);
+  /// Takes their proof if all their trials are complete and clean.
+  void tryCases(Cases cases, const LaunchVariants &launches, TrialSearch &trials, const TrialRunner &runner);
+  void proveByCases(const TrialPlan &plan);
   void gather();
   void explainCure(JudgedFault &judged, const Sighting &sighting) const;
 

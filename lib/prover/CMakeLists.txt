@@ -11,6 +11,7 @@ tilecheck_library(prover
     layout_conditions.cpp
     periods.cpp
     prover.cpp
+    relays.cpp
     size_conditions.cpp
   USES tilecheck_plan
   PARTS tilecheck_prover_obligations

@@ -7,6 +7,7 @@
 #include "cases.h"
 
 #include "periods.h"
+#include "relays.h"
 
 #include <fmt/format.h>
 
@@ -125,8 +126,7 @@ private:
 
 std::optional<Cases> findCases(const Task &task) {
   frontend::LaunchSite site = task.site;
-  if ((task.traits.usesDynamicShared && !site.dynamicBytes.value()) || !symbolsOf(site.cluster).empty())
-    return std::nullopt;
+  if (!symbolsOf(site.cluster).empty()) return std::nullopt;
   Cases cases{.proof = {provableRules()}};
   std::vector<Term> premises = task.premises;
   const Dim3 block = task.hints.example.shape.block;
@@ -141,13 +141,14 @@ std::optional<Cases> findCases(const Task &task) {
   }
   premises = conjunctsOf(premises);
   site.forEachValue([settle = knowing(premises)](Term &value) mutable { value = settle(value); });
+  if (task.traits.usesDynamicShared && !site.dynamicBytes.value()) return std::nullopt;
 
   ProofContext proofContext(site, premises, *task.solver);
   const ThreadTrace trace = traceThread(task.form, proofContext, Together::Nobody);
   task.solver->spend(trace.steps * kEffortPerStep);
   std::optional<Dependence> dependence =
       trace.isTooLong || !trace.end ? std::nullopt : findDependence(trace, proofContext);
-  if (!dependence) return std::nullopt;
+  if (!dependence || !areRelaysSealed(trace, proofContext)) return std::nullopt;
   // A case is one block, but the blocks of a cluster meet, and may be of different cases.
   std::vector<Term> decisive = dependence->choices;
   for (const TracedLoop &loop : dependence->loops) decisive.insert(decisive.end(), {loop.continues, allOf(loop.entry)});

@@ -58,6 +58,12 @@ private:
     bool launch = false, other = false;
   };
 
+  /// How much had been found at some point.
+  struct Mark {
+    Dependence found;
+    size_t cycles, tests, explained;
+  };
+
   Uses usesOf(const Term &term) {
     if (const auto entry = known.find(term); entry != known.end()) return entry->second;
     Uses uses;
@@ -115,6 +121,20 @@ private:
   /// Sorts the largest parts of a term that have nothing of the thread's own. False if one is of no sort.
   bool explain(const Term &term) {
     if (term.value() || !explained.insert(term).second) return true;
+    order.push_back(term);
+    if (!isComparison(term)) return explainParts(term);
+    const Mark before{found, cycles.size(), tests.size(), order.size()};
+    if (explainParts(term)) return true;
+    // Its parts may count on for ever, as the head and the tail of a queue do, and yet always compare alike.
+    if (proofContext.dependsOn({&term, 1}, Source::Data) || !isSettled(term)) return false;
+    found = before.found;
+    cycles.resize(before.cycles);
+    tests.resize(before.tests);
+    for (; order.size() > before.explained; order.pop_back()) explained.erase(order.back());
+    return true;
+  }
+
+  bool explainParts(const Term &term) {
     const Uses uses = usesOf(term);
     if (term.op() == Op::Equal && term[1].is(0)) {
       if (isAddressOfHost(term[0])) return true;
@@ -196,6 +216,8 @@ private:
   Dependence found;
   TermMap<Uses> known;
   TermSet explained;
+  /// The same terms, as they came.
+  std::vector<Term> order;
   /// With the indices of their loops: the terms of a trip alone, and the comparisons of a trip with the launch.
   std::vector<std::pair<size_t, Term>> cycles, tests;
   /// The period and the head of each of `cycles`.

@@ -49,6 +49,8 @@ inline constexpr uint32_t kGridValue = 0x7fffffff;
 inline constexpr const char *kViewFunction = "tc.view";
 /// `void tc.mark(i32 marker, i64 value)` stands for MarkedKernel::markers[marker].
 inline constexpr const char *kMarkFunction = "tc.mark";
+/// The variables that stand for what textures give begin with this.
+inline constexpr const char *kTexelPrefix = "tc_texel_";
 /// All `extern __shared__` arrays start at one byte, so they are merged into this symbol.
 inline constexpr const char *kDynamicSymbol = "tc_dynamic_shared";
 

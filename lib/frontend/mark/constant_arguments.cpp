@@ -1,5 +1,7 @@
 #include "constant_arguments.h"
 
+#include "tilecheck/frontend/parameters.h"
+
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
@@ -7,6 +9,21 @@
 namespace tilecheck::frontend {
 
 using namespace llvm;
+
+Function &addParameters(Function &function, std::span<Type *const> types) {
+  SmallVector<Type *> all(function.getFunctionType()->params());
+  append_range(all, types);
+  Function *wider = Function::Create(FunctionType::get(function.getReturnType(), all, false), function.getLinkage(), "",
+                                     function.getParent());
+  wider->copyAttributesFrom(&function);
+  wider->copyMetadata(&function, 0);
+  wider->takeName(&function);
+  wider->splice(wider->begin(), &function);
+  for (Argument &parameter : function.args()) parameter.replaceAllUsesWith(wider->getArg(parameter.getArgNo()));
+  function.replaceAllUsesWith(wider);
+  function.eraseFromParent();
+  return *wider;
+}
 
 Function *passConstants(Function &kernel, std::span<const ArgumentField> fields) {
   SmallVector<Type *> types(kernel.getFunctionType()->params());
@@ -18,16 +35,7 @@ Function *passConstants(Function &kernel, std::span<const ArgumentField> fields)
   }
   if (constants.empty()) return &kernel;
 
-  Function *wider = Function::Create(FunctionType::get(kernel.getReturnType(), types, false), kernel.getLinkage(), "",
-                                     kernel.getParent());
-  wider->copyAttributesFrom(&kernel);
-  wider->copyMetadata(&kernel, 0);
-  wider->takeName(&kernel);
-  wider->splice(wider->begin(), &kernel);
-  for (Argument &parameter : kernel.args()) parameter.replaceAllUsesWith(wider->getArg(parameter.getArgNo()));
-  kernel.replaceAllUsesWith(wider);
-  kernel.eraseFromParent();
-
+  Function *wider = &addParameters(kernel, ArrayRef(types).drop_front(kernel.arg_size()));
   const DataLayout &layout = wider->getDataLayout();
   for (Instruction &instruction : make_early_inc_range(instructions(*wider))) {
     auto *load = dyn_cast<LoadInst>(&instruction);

@@ -1,6 +1,7 @@
 #include "undefined_functions.h"
 
 #include "tilecheck/core/names.h"
+#include "tilecheck/frontend/marked_kernel.h"
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
@@ -44,22 +45,24 @@ bool usesTexture(const CallInst &call) {
   return is_contained({"tex", "tld4", "suld", "sust"}, name.ltrim().split('.').first);
 }
 
-GlobalVariable *newGlobal(Module &module, Type *type) {
+GlobalVariable *newGlobal(Module &module, Type *type, bool isTexel = false) {
   constexpr unsigned kGlobalAddressSpace = 1;
-  return new GlobalVariable(module, type, false, GlobalValue::ExternalLinkage, Constant::getNullValue(type),
-                            "tc_result_" + std::to_string(module.global_size()), nullptr, GlobalValue::NotThreadLocal,
+  // A count that is looked up in a texture should let its loop run.
+  Constant *value = isTexel && type->isIntegerTy() ? ConstantInt::get(type, 1) : Constant::getNullValue(type);
+  return new GlobalVariable(module, type, false, GlobalValue::ExternalLinkage, value,
+                            (isTexel ? kTexelPrefix : "tc_result_") + std::to_string(module.global_size()), nullptr, GlobalValue::NotThreadLocal,
                             kGlobalAddressSpace);
 }
 
-Value *loadData(IRBuilder<> &builder, Type *type) {
+Value *loadData(IRBuilder<> &builder, Type *type, bool isTexel) {
   if (auto *record = dyn_cast<StructType>(type)) {
     Value *whole = PoisonValue::get(type);
     for (unsigned index = 0; index < record->getNumElements(); ++index)
-      whole = builder.CreateInsertValue(whole, loadData(builder, record->getElementType(index)), index);
+      whole = builder.CreateInsertValue(whole, loadData(builder, record->getElementType(index), isTexel), index);
     return whole;
   }
   // Volatile, as each thread may get another value.
-  return builder.CreateLoad(type, newGlobal(*builder.GetInsertBlock()->getModule(), type), true);
+  return builder.CreateLoad(type, newGlobal(*builder.GetInsertBlock()->getModule(), type, isTexel), true);
 }
 
 /// The loads that only this call uses must neither be dropped nor count as unused.
@@ -81,7 +84,7 @@ std::vector<std::string> standInForUndefined(Module &module) {
       if (!name.empty() && !is_contained(names, name)) names.push_back(name);
       keepOperands(*call);
       IRBuilder<> builder(call);
-      if (!call->getType()->isVoidTy()) call->replaceAllUsesWith(loadData(builder, call->getType()));
+      if (!call->getType()->isVoidTy()) call->replaceAllUsesWith(loadData(builder, call->getType(), name.empty()));
       call->eraseFromParent();
     }
   return names;

@@ -76,6 +76,10 @@ struct Instruction {
   uint32_t madeView = kNone;
   /// For a Varying or Uniform value: a thread gets the same in every run in which its operands are the same.
   bool isRepeatable = false;
+  /// For a Varying value: the caller's data gives it.
+  bool isData = false;
+  /// In a FreedKernel: an Access that passes a datum on, or the Simulated instruction at which that is taken.
+  bool relays = false;
   /// For Simulated: the thread waits here for others.
   bool waits = false;
   /// For a Pure value of two operands.

@@ -1,3 +1,4 @@
+#include "kernel_edits.h"
 #include "preparation.h"
 #include "translator.h"
 
@@ -30,14 +31,6 @@ namespace {
 constexpr unsigned kSharedAddressSpace = 3;
 constexpr size_t kMaxArrays = 64;
 constexpr uint64_t kWidestAccess = 16;
-
-bool isOnlyRead(const Value *pointer) {
-  return llvm::all_of(pointer->users(), [&](const llvm::User *user) {
-    if (const auto *copy = dyn_cast<llvm::MemCpyInst>(user)) return copy->getRawDest() != pointer;
-    return isa<llvm::LoadInst>(user) ||
-           (isa<llvm::GetElementPtrInst, llvm::AddrSpaceCastInst>(user) && isOnlyRead(user));
-  });
-}
 
 std::optional<Op> operationOf(unsigned opcode) {
   using llvm::Instruction;
@@ -160,7 +153,7 @@ ValueId Translator::translateFixed(const Value &value) {
   const unsigned width = widthOf(value.getType());
   if (const auto *parameter = dyn_cast<llvm::Argument>(&value)) {
     if (!parameter->hasByValAttr()) return argument(*parameter, 0, value.getType());
-    const bool isConstant = parameter->hasAttribute("nvvm.grid_constant") || isOnlyRead(parameter);
+    const bool isConstant = isConstantParameter(*parameter);
     return emit({.opcode = isConstant ? Opcode::Uniform : Opcode::Varying, .isRepeatable = isConstant});
   }
   if (const auto *integer = dyn_cast<llvm::ConstantInt>(&value); integer && isInteger(value.getType()))
@@ -247,7 +240,8 @@ ValueId Translator::translateLoad(const llvm::LoadInst &load) {
          load.getAlign());
   // Such a load is meant to see what others write meanwhile.
   const bool isRacing = load.isAtomic() || (load.isVolatile() && load.getPointerAddressSpace() != kSharedAddressSpace);
-  if (isRacing) return opaque(Opcode::Varying, load);
+  const bool isTexel = address->getName().starts_with(frontend::kTexelPrefix);
+  if (isRacing) return emit({.opcode = Opcode::Varying, .width = widthOf(load.getType()), .isData = isTexel});
   const ValueId value = opaque(Opcode::Load, load, {valueOf(address)});
   form.instructions[value].isShared = load.getPointerAddressSpace() == kSharedAddressSpace && isNumber(load.getType());
   form.instructions[value].isLocal = isa<llvm::AllocaInst>(llvm::getUnderlyingObjectAggressive(address));
@@ -294,10 +288,17 @@ void Translator::translateBody(const llvm::BasicBlock &source) {
       emit({.opcode = Opcode::Assume, .operands = {number(1, 0)}});
     else if (instruction.isTerminator() && !isa<llvm::BranchInst, llvm::SwitchInst, llvm::ReturnInst>(instruction))
       unmodelled("a computed jump");
-    if (instruction.isTerminator()) continue;
+    if (instruction.isTerminator() || instruction.hasMetadata(kChecksTake)) continue;
+    if (instruction.hasMetadata(kChecksPost)) {
+      form.instructions[simulated({valueOf(instruction.getOperand(0))}, "a relayed datum")].relays = true;
+      continue;
+    }
+    const size_t firstEmitted = form.instructions.size();
     const ValueId value =
         isa<llvm::PHINode>(instruction) ? opaque(Opcode::Phi, instruction) : translateInstruction(instruction);
     values[&instruction] = value;
+    if (instruction.hasMetadata(kRelays))
+      for (Instruction &emitted : std::span(form.instructions).subspan(firstEmitted)) emitted.relays = true;
   }
 }
 

@@ -10,6 +10,7 @@ using namespace symbolic;
 namespace {
 
 constexpr size_t kMaxCycle = 16;
+constexpr uint64_t kEffortPerGuess = 30'000;
 constexpr uint32_t kMaxCountedTrips = 1 << 24, kMaxSteppedTrips = 64;
 
 bool mentions(const Term &term, const Term &symbol) { return std::ranges::count(symbolsOf(term), symbol) != 0; }
@@ -37,8 +38,42 @@ ClosedForms::ClosedForms(const Transition &loop, const std::vector<bool> &isWant
     forms.push_back(isWanted[variable] ? formOf(variable) : Form{});
     isComplete &= !isWanted[variable] || has(variable);
   }
+  findLateSums(isWanted);
   for (size_t variable = 0; variable < forms.size(); ++variable)
     if (isWanted[variable] && !has(variable)) forms[variable] = steadySumOf(variable);
+}
+
+// Variables may follow one another, as the head and the tail of a queue do. Each is guessed to go on as on its second
+// trip, and the guesses that remain are shown together, by induction.
+void ClosedForms::findLateSums(const std::vector<bool> &isWanted) {
+  std::vector<size_t> guessed;
+  const auto isInvariant = [&](const Term &term) { return proofContext.isOlderThan(term, loop.invariantCount); };
+  for (size_t variable = 0; variable < loop.firstClock; ++variable)
+    if (isWanted[variable] && !has(variable) && loop.first[variable].width() > 1) guessed.push_back(variable);
+  if (guessed.empty()) return;
+  const auto advance = [&](const std::vector<Term> &state) {
+    TermMap<Term> values;
+    for (size_t variable = 0; variable < state.size(); ++variable) values[loop.variables[variable]] = state[variable];
+    std::vector<Term> next = loop.next;
+    std::ranges::transform(next, next.begin(), Substitution(std::move(values)));
+    return next;
+  };
+  const std::vector<Term> second = advance(loop.first), third = advance(second);
+  std::erase_if(guessed, [&](size_t variable) { return !isInvariant(second[variable]) || !isInvariant(third[variable]); });
+  if (guessed.empty()) return;
+  for (const size_t variable : guessed)
+    forms[variable] = {.kind = Kind::LateSum, .step = third[variable] - second[variable], .second = second[variable]};
+
+  const Term trip = proofContext.counter(Scope::Block, Source::Trip, INT32_MAX);
+  const auto fails = [&](size_t variable) {
+    const Term differs = ~equal(after(trip, loop.next[variable]), at(variable, trip + 1));
+    Solver probe(kEffortPerGuess, kEffortPerGuess);
+    if (proofContext.solve({&differs, 1}, probe).isImpossible()) return false;
+    forms[variable] = {};
+    return true;
+  };
+  while (std::erase_if(guessed, fails) != 0) {
+  }
 }
 
 bool ClosedForms::followsFromTrip(const Term &term) const {
@@ -123,6 +158,8 @@ Term ClosedForms::at(size_t variable, const Term &trip) const {
   const Term &first = loop.first[variable];
   const unsigned width = first.width();
   if (form.kind == Kind::Sum) return first + resize(trip, width) * form.step;
+  if (form.kind == Kind::LateSum)
+    return select(equal(trip, 0), first, form.second + resize(trip + UINT64_MAX, width) * form.step);
   if (form.kind == Kind::SteadySum) {
     const Term ofFirst = after(constant(32, 0), form.increment), ofLast = after(trip + UINT64_MAX, form.increment);
     return first + select(equal(trip, 0), constant(width, 0),

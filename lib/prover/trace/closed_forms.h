@@ -14,6 +14,8 @@ struct Transition {
   Term staysInside;
   /// Symbols made before this count have one value throughout the loop.
   size_t invariantCount = 0;
+  /// The variables from here on are clocks.
+  size_t firstClock = 0;
 };
 
 /// The variables of a loop as functions of the number of trips completed: sums, shifts, and short cycles.
@@ -36,8 +38,9 @@ public:
   std::vector<Term> withoutOverflow(const Term &trip) const;
 
 private:
-  /// A steady sum has one step on all trips but the first and the last, as the counts of a pipeline do.
-  enum class Kind { None, Sum, SteadySum, Shift, Cycle };
+  /// A steady sum has one step on all trips but the first and the last, as the counts of a pipeline do. A late sum
+  /// has one on all but the first.
+  enum class Kind { None, Sum, SteadySum, LateSum, Shift, Cycle };
   struct Form {
     Kind kind = Kind::None;
     /// What is added, or the constant by which `op` shifts.
@@ -46,11 +49,14 @@ private:
     std::vector<Term> cycle;
     /// What a steady sum adds on any trip, in terms of the other variables.
     Term increment;
+    /// What a late sum is after one trip.
+    Term second;
   };
 
   Term stepOf(const Term &next, const Term &variable) const;
   Form formOf(size_t variable) const;
   Form steadySumOf(size_t variable) const;
+  void findLateSums(const std::vector<bool> &isWanted);
   bool followsFromTrip(const Term &term) const;
   /// The term with the variables as they are after `trip` trips, for those whose forms need no others.
   Term after(const Term &trip, const Term &term) const;

@@ -220,7 +220,8 @@ private:
   /// Runs a trip on symbols to see what it does to the variables, and leaves no record of it.
   std::optional<Transition> probe(Entry &entry) {
     const Mark before = mark();
-    Transition transition{.first = entry.arrival.arguments, .invariantCount = proofContext.symbolCount()};
+    Transition transition{.first = entry.arrival.arguments, .invariantCount = proofContext.symbolCount(),
+ .firstClock = form.blocks[entry.arrival.target].phis.size()};
     for (size_t phi = 0; phi < entry.scopes.size(); ++phi)
       transition.variables.push_back(proofContext.unknown(transition.first[phi].width(), entry.scopes[phi]));
     Arrival start = entry.arrival;

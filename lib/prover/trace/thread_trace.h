@@ -9,7 +9,7 @@ namespace tilecheck::analysis::prover {
 /// What a thread counts in a kernel with asynchronous copies: the barriers that it has passed, the groups that it has
 /// committed, at least how many of those are complete, and that number as it was at the last barrier.
 enum Clock : uint8_t { Barriers, Committed, Complete, Published, ClockCount };
-inline constexpr unsigned kClockWidth = 40;
+inline constexpr unsigned kClockWidth = 48;
 
 /// Where a thread stands.
 struct Position {

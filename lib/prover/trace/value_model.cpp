@@ -200,6 +200,7 @@ Term ValueModel::evaluate(const Instruction &instruction) {
   case Opcode::Varying: {
     const Term result =
         proofContext.unknown(instruction.width, instruction.opcode == Opcode::Uniform ? Scope::Block : Scope::Thread);
+    if (instruction.isData) proofContext.markLoaded(result);
     return instruction.isRepeatable ? determinedBy(instruction, result) : result;
   }
   case Opcode::AnyBelow:

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "thread_trace.h"
+
+namespace tilecheck::analysis::prover {
+
+/// For a FreedKernel: whether one thread alone takes the datum that is relayed, and only the loads that expect its tags
+/// can read them.
+bool areRelaysSealed(const ThreadTrace &trace, ProofContext &proofContext);
+
+} // namespace tilecheck::analysis::prover
