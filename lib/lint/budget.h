@@ -17,6 +17,14 @@ struct Budget {
   uint64_t forGlobalMemory() const { return whole / 32; }
   uint64_t forOneProof() const { return std::min(proofs, whole / (hasUnprovedSite ? 32 : 5)); }
 
+  /// A kernel that is proved for over half of its instantiations gets as much again, once, to finish the proof.
+  void renew(size_t proved, size_t all) {
+    if (hasUnprovedSite || isRenewed || 2 * proved <= all || std::min(trials, proofs) >= whole / 2) return;
+    trials += whole;
+    proofs += whole;
+    isRenewed = true;
+  }
+
   static void spend(uint64_t &left, uint64_t cost) { left -= std::min(left, cost); }
 
   uint64_t whole;
@@ -26,6 +34,7 @@ struct Budget {
   bool hasUnprovedSite = false;
   /// Its cases have proved what two symbolic threads could not, so they go first from now on.
   bool prefersCases = false;
+  bool isRenewed = false;
 };
 
 } // namespace tilecheck::analysis

@@ -91,7 +91,8 @@ private:
     if (marked.function != nullptr) prover.emplace(marked, traits, arch, describeLine);
     if (prover && !sites.empty()) traits.idleArguments = prover->idleArgumentsOf(sites.front());
 
-    const KernelTools tools{marked, file.request.target, runner, prover ? &*prover : nullptr, traits, arch, chains, budget};
+    const KernelTools tools{marked, file.request.target, runner, prover ? &*prover : nullptr, traits, arch, chains,
+                            budget};
     for (const frontend::LaunchSite &site : sites) checkSite(site, tools);
     // An instantiation may exist only because a dispatch spells it out. A plain kernel is there to be launched.
     if (evidence.sites.empty() && !sites.empty() && !kernel.fullName.ends_with('>'))
@@ -241,6 +242,7 @@ Report checkFile(FileCheck &file) {
     Budget budget(file.options.kernelBudget);
     std::vector<std::pair<std::string, KernelResult>> results;
     for (const frontend::SourceKernel *kernel : spreadOut(instances)) {
+      budget.renew(results.size(), instances.size());
       const auto check = [&] { return checkKernel(*kernel, file, budget); };
       Report own = file.watchdog != nullptr ? file.watchdog->guard(*kernel, check) : check();
       for (KernelResult &result : std::exchange(own.kernels, {}))

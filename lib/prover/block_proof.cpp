@@ -31,6 +31,16 @@ bool areBytesOpen(const frontend::LaunchSite &site) {
   });
 }
 
+/// Whether the bytes come from a value that the host evaluator lost and that the kernel is not given.
+bool areBytesLost(const frontend::LaunchSite &site) {
+  std::vector<Term> given;
+  for (const frontend::ArgumentField &field : site.arguments) given.push_back(field.value);
+  given = symbolsOf(given);
+  return std::ranges::any_of(symbolsOf(site.dynamicBytes), [&](const Term &one) {
+    return one.info().origin == Origin::Untracked && one.width() > 8 && std::ranges::count(given, one) == 0;
+  });
+}
+
 class BlockProof {
 public:
   BlockProof(Task &task, const BlockQuestion &question) : task(task), question(question) {}
@@ -85,9 +95,13 @@ private:
                            fmt::format("the lanes that the barrier on {} names all reach it", lineOf(*stuck->event)));
       if (checkBarriers(proving, Scope::Warp)) return heedsWarpBarriers = false;
     }
-    const bool isSizeOpen = !question.bytes && areBytesOpen(task.site);
-    const std::optional<OpenObligation> outside = checkBounds(proving, isSizeOpen ? &answer.need : nullptr);
+    const bool isSizeOpen = !question.bytes && (task.leavesBytesOpen || areBytesOpen(task.site));
+    std::optional<OpenObligation> outside = checkBounds(proving, isSizeOpen ? &answer.need : nullptr);
     if (outside && (inferSizes(*outside, proofContext) || excuseIndex(*outside, proofContext))) return false;
+    if (outside && !isSizeOpen && question.infers && areBytesLost(task.site) && !checkBounds(proving, &answer.need)) {
+      task.leavesBytesOpen = true;
+      outside.reset();
+    }
     const std::optional<OpenObligation> misaligned = checkAlignment(proving);
     if (misaligned && (misaligned->fault.empty() ? excuseLayout(*misaligned) : inferSizes(*misaligned, proofContext)))
       return false;
@@ -175,7 +189,14 @@ private:
     // Contradictory preconditions would prove anything.
     std::vector<Term> all = proofContext.facts;
     all.insert(all.end(), trace.end->begin(), trace.end->end());
-    const Solution run = proofContext.solve(all);
+    Solution run = proofContext.solve(all);
+    if (!run.exists() && !run.isImpossible()) {
+      // One launch is enough to show it, and the example's is easier to find.
+      for (const Term &one : symbolsOf(all))
+        if (const auto tried = task.hints.example.values.find(one); tried != task.hints.example.values.end())
+          all.push_back(equal(one, tried->second));
+      if (Solution example = proofContext.solve(all); example.exists()) run = std::move(example);
+    }
     if (!run.exists())
       reasons = {run.isImpossible() ? "every thread traps or fails an assertion"
                                     : "it was not shown that its assertions can hold"};

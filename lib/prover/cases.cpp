@@ -18,7 +18,7 @@ using namespace symbolic;
 namespace {
 
 constexpr size_t kMaxCases = 96;
-constexpr uint64_t kLargestPlainSize = 1 << 16, kEffortPerStep = 3;
+constexpr uint64_t kLargestPlainSize = 1 << 16, kRoundSize = 8, kEffortPerStep = 3;
 
 /// How many trips one thread can be ahead of another for what it has waited for outside the loops. Nothing if that is
 /// not known.
@@ -63,15 +63,20 @@ public:
   }
 
   std::optional<std::vector<Counterexample>> run() {
-    std::vector<Term> wishes;
+    std::vector<Term> wishes, round;
     for (const Term &size : symbolsOf(open))
-      if (!proofContext.isOwn(size) && size.width() >= 32 && !size.info().typical)
+      if (!proofContext.isOwn(size) && size.width() >= 32 && !size.info().typical) {
         wishes.push_back(within(size, 1, kLargestPlainSize));
+        // A trial stops at a vector in global memory that an odd pitch has misaligned.
+        round.push_back(equal(size & constant(size.width(), kRoundSize - 1), 0));
+      }
     // The host may allow only multiples of some count, so the shortest run of a kind may be a longer one.
     for (const uint32_t more : {0, 4, 32}) {
       Term isShort = truth(counts.empty());
       for (const Term &count : counts) isShort = isShort | atMost(count, longest + more);
-      if (!collect({isShort, allOf(wishes)}, false) || !collect({isShort}, true)) break;
+      if (!collect({isShort, allOf(wishes), allOf(round)}, false) || !collect({isShort, allOf(wishes)}, false) ||
+          !collect({isShort}, true))
+        break;
       if (proofContext.solve(open).isImpossible()) return std::move(cases);
     }
     return std::nullopt;

@@ -48,9 +48,13 @@ struct Size {
   }
 };
 
+bool isLost(const Term &value) {
+  return std::ranges::any_of(symbolsOf(value), [](const Term &one) { return one.info().origin == Origin::Untracked; });
+}
+
 class SizeSearch {
 public:
-  SizeSearch(const Task &task, const OpenObligation &unproved, ProofContext &proofContext)
+  SizeSearch(const Task &task, const OpenObligation &unproved, ProofContext &proofContext, bool isBroad)
       : task(task), unproved(unproved), proofContext(proofContext) {
     const std::vector<Term> involved = symbolsOf(unproved.fault);
     Evaluator exampleOf(task.hints.example.values);
@@ -62,9 +66,24 @@ public:
     for (const frontend::ArgumentField &field : task.site.arguments)
       if (field.kind == frontend::ArgumentField::Kind::Integer) add(field.name, field.value);
     for (size_t axis = 0; axis < 3; ++axis)
-      if (task.site.grid[axis].op() == Op::Symbol) add(fmt::format("gridDim.{}", "xyz"[axis]), task.site.grid[axis]);
+      if (task.site.grid[axis].op() == Op::Symbol || (isBroad && isLost(task.site.grid[axis])))
+        add(fmt::format("gridDim.{}", "xyz"[axis]), task.site.grid[axis]);
+    if (!isBroad || unproved.event->instruction->opcode != Opcode::Access) return;
+    // A flag that happens to switch the access off should not take the place of a size that its address needs.
+    const std::vector<Term> ofAddress = symbolsOf(unproved.event->subject);
+    std::ranges::stable_partition(sizes, [&](const Size &size) {
+      return std::ranges::find_first_of(ofAddress, symbolsOf(size.value)) == ofAddress.end();
+    });
   }
 
+  bool isLike(const SizeSearch &other) const {
+    return std::ranges::equal(sizes, other.sizes, {}, &Size::value, &Size::value);
+  }
+  /// Whether `run` has left some size close to its example on both sides.
+  bool isNarrow() const {
+    return std::ranges::any_of(
+        sizes, [](const Size &size) { return size.least > 1 && size.most && *size.most / 4 < *size.least; });
+  }
   uint64_t effort() const { return probes.spentEffort(); }
 
   std::vector<Condition> run() {
@@ -155,7 +174,8 @@ private:
     const auto within = [&] { size.least = least, size.most = most; };
     for (int64_t multiple = 2; multiple < least && size.example % multiple == 0; multiple *= 2)
       if (attempt(size, [&] { within(), size.multiple = multiple; })) return;
-    const bool areOthersFine = size.example >= 8 && worksAt(size, size.example / 4) && !worksAt(size, 3 * size.example);
+    const bool areOthersFine = size.example >= 8 && worksAt(size, size.example / 4) &&
+                               !(worksAt(size, 3 * size.example) && worksAt(size, size.example / 4 * 3));
     if (areOthersFine && std::has_single_bit(uint64_t(size.example)))
       attempt(size, [&] { within(), size.isPowerOfTwo = true; });
     else if (std::has_single_bit(uint64_t(least)))
@@ -197,6 +217,9 @@ private:
         findDivisor(size, example / 2, example);
       else if (relate(size, !worksBelow) && size.equalsOther)
         return true;
+    } else if (example > 3 && !worksAt(size, example + example / 2) && worksAt(size, 2 * example)) {
+      // The kernel rounds it down.
+      findDivisor(size, example, 2 * example);
     }
     if (size.most && (above == Solution::Answer::Unsatisfiable || size.most != size.least)) raise(size);
     lower(size);
@@ -232,9 +255,12 @@ private:
 
 std::vector<Condition> inferSizeConditions(const Task &task, const OpenObligation &unproved,
                                            ProofContext &proofContext) {
-  SizeSearch search(task, unproved, proofContext);
+  SizeSearch search(task, unproved, proofContext, false), broad(task, unproved, proofContext, true);
   std::vector<Condition> conditions = search.run();
-  task.solver->spend(search.effort());
+  if ((conditions.empty() || search.isNarrow()) && unproved.answer.exists() && !broad.isLike(search))
+    if (std::vector<Condition> others = broad.run(); !others.empty() && !broad.isNarrow())
+      conditions = std::move(others);
+  task.solver->spend(search.effort() + broad.effort());
   return conditions;
 }
 

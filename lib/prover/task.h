@@ -20,6 +20,8 @@ struct Task {
   /// What the proofs so far have come to need.
   std::vector<Condition> conditions;
   Excuses excuses;
+  /// The host's dynamic bytes could not be shown to suffice, so they are a condition.
+  bool leavesBytesOpen = false;
 };
 
 } // namespace tilecheck::analysis::prover

@@ -5,6 +5,7 @@ tilecheck_library(symbolic
   SOURCES
     build.cpp
     inspect.cpp
+    integers.cpp
     range.cpp
     remainders.cpp
     solver.cpp

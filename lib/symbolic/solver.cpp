@@ -1,5 +1,6 @@
 #include "tilecheck/symbolic/solver.h"
 
+#include "integers.h"
 #include "remainders.h"
 #include "tilecheck/symbolic/build.h"
 
@@ -8,6 +9,15 @@
 #include <algorithm>
 
 namespace tilecheck::symbolic {
+
+namespace {
+
+/// Most questions are settled by their bits within the first. One that is not may be about counts.
+constexpr unsigned kEffortForEasy = 50'000, kEffortForIntegers = 30'000;
+/// Z3 does not count the building of circuits, although a variable of one takes about as long as so many units.
+constexpr uint64_t kEffortPerVariable = 8;
+
+} // namespace
 
 class Solver::Z3 {
 public:
@@ -26,13 +36,32 @@ public:
     return solution;
   }
 
+  bool refutesAsIntegers(std::span<const Term> truths, unsigned effort) {
+    z3::solver solver = tactic.mk_solver();
+    solver.set("rlimit", effort);
+    solver.add(asIntegers(context, truths));
+    const z3::check_result result = solver.check();
+    noteEffort(solver.statistics());
+    hasNeededIntegers |= result == z3::unsat;
+    return result == z3::unsat;
+  }
+
   uint64_t spentEffort() const { return spent; }
+
+  /// The questions of one proof are much alike.
+  bool hasNeededIntegers = false;
 
 private:
   void noteEffort(const z3::stats &statistics) {
-    for (unsigned index = 0; index < statistics.size(); ++index)
-      if (statistics.key(index) == "rlimit count")
-        spent = statistics.is_uint(index) ? statistics.uint_value(index) : uint64_t(statistics.double_value(index));
+    const uint64_t before = counted;
+    uint64_t variables = 0;
+    for (unsigned index = 0; index < statistics.size(); ++index) {
+      const uint64_t value =
+          statistics.is_uint(index) ? statistics.uint_value(index) : uint64_t(statistics.double_value(index));
+      if (statistics.key(index) == "rlimit count") counted = value;
+      if (statistics.key(index) == "mk bool var") variables = value;
+    }
+    spent += std::max(counted - before, variables * kEffortPerVariable);
   }
 
   /// A term of one bit becomes a Boolean, and any other a bit-vector.
@@ -100,7 +129,8 @@ private:
                       z3::tactic(context, "solve-eqs") & z3::tactic(context, "simplify") & z3::tactic(context, "smt");
   TermMap<z3::expr> translated;
   int symbolCount = 0;
-  uint64_t spent = 0;
+  /// By Z3 over all questions, and with the circuits.
+  uint64_t counted = 0, spent = 0;
 };
 
 Solver::Solver(uint64_t effortPerQuestion, uint64_t totalEffort)
@@ -118,8 +148,16 @@ Solution Solver::solve(std::span<const Term> truths) {
   if (spentEffort() >= totalEffort) return {};
   if (!z3) z3 = std::make_unique<Z3>();
   const auto effort = unsigned(std::min(effortPerQuestion, totalEffort - spentEffort()));
+  const std::vector<Term> looser = withLooseRemainders(truths);
   try {
-    if (const std::vector<Term> looser = withLooseRemainders(truths); !looser.empty())
+    if (effort >= 2 * kEffortForEasy) {
+      if (!z3->hasNeededIntegers) {
+        Solution answer = z3->solve(looser.empty() ? truths : looser, std::min(kEffortForEasy, effort / 4));
+        if (answer.isImpossible() || (answer.exists() && looser.empty())) return answer;
+      }
+      if (z3->refutesAsIntegers(truths, kEffortForIntegers)) return {Solution::Answer::Unsatisfiable};
+    }
+    if (!looser.empty())
       if (Solution answer = z3->solve(looser, effort); answer.isImpossible()) return answer;
     return z3->solve(truths, effort);
   } catch (const z3::exception &) {

@@ -65,6 +65,7 @@ uint64_t MadeUpMemory::makeUp(uint64_t address, unsigned bytes, LoadKind kind) c
     case DataPattern::Lengths: return kLength;
     case DataPattern::Offsets: return index * kLength;
     case DataPattern::Sorted: return index / 2;
+    case DataPattern::Steps: return index * 4;
     case DataPattern::Distinct: return index ^ 1;
     case DataPattern::Extreme: return int64_t(random % 2'000'000) - 1'000'000;
     case DataPattern::Indices: return random % 64;

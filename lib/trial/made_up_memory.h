@@ -18,6 +18,7 @@ enum class DataPattern {
   Lengths,  ///< One number, of a few blocks' worth of elements.
   Offsets,  ///< Ascending by that number, as the starts of rows do.
   Sorted,   ///< Ascending slowly.
+  Steps,    ///< Ascending by a few.
   Distinct, ///< Each element's index, with neighbours swapped.
   Extreme,  ///< Numbers of both signs up to a million.
   Indices,  ///< Random integers below 64.

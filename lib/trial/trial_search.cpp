@@ -102,6 +102,12 @@ const TrialRecord &TrialSearch::tryLaunch(const TrialLaunch &launch) {
   if (fitting.outcome.loadsBytes) adopt(fitting.trial.launch, {Bytes, true});
   if (std::ranges::any_of(fitting.outcome.faults, isStray) || !fitting.arrived())
     for (const DataPattern pattern : {Ones, Zeros}) adopt(fitting.trial.launch, {pattern, true});
+  // Under those, an access that the distance of two loaded values guards does not happen at all.
+  const auto isUnexplained = [known = dataDependentOps()](const TrialFault &fault) {
+    return isStray(fault) && (fault.addressTaint() & kLoaded) != 0 && !known.contains(fault.access.op);
+  };
+  if (std::ranges::any_of(fitting.outcome.faults, isUnexplained))
+    log.run(fitting.trial.launch, {.pattern = Steps, .runsOneBlock = true, .isTentative = true});
   return first;
 }
 

@@ -50,8 +50,8 @@ GlobalVariable *newGlobal(Module &module, Type *type, bool isTexel = false) {
   // A count that is looked up in a texture should let its loop run.
   Constant *value = isTexel && type->isIntegerTy() ? ConstantInt::get(type, 1) : Constant::getNullValue(type);
   return new GlobalVariable(module, type, false, GlobalValue::ExternalLinkage, value,
-                            (isTexel ? kTexelPrefix : "tc_result_") + std::to_string(module.global_size()), nullptr, GlobalValue::NotThreadLocal,
-                            kGlobalAddressSpace);
+                            (isTexel ? kTexelPrefix : "tc_result_") + std::to_string(module.global_size()), nullptr,
+                            GlobalValue::NotThreadLocal, kGlobalAddressSpace);
 }
 
 Value *loadData(IRBuilder<> &builder, Type *type, bool isTexel) {
@@ -72,6 +72,25 @@ void keepOperands(CallInst &call) {
       IRBuilder<>(&call).CreateStore(operand, newGlobal(*call.getModule(), operand->getType()), true);
 }
 
+/// A grid that the device launches has shared memory of its own, and its kernel is checked for launches that cannot be
+/// seen. False for any other call.
+bool dropLaunch(CallInst &call) {
+  constexpr unsigned kParameterBytes = 4096;
+  const StringRef name = call.getCalledOperand()->getName();
+  IRBuilder<> builder(&call);
+  if (name.starts_with("__cudaCDP2GetParameterBuffer")) {
+    GlobalVariable *buffer = newGlobal(*call.getModule(), ArrayType::get(builder.getInt8Ty(), kParameterBytes));
+    buffer->setAlignment(Align(64));
+    call.replaceAllUsesWith(builder.CreateAddrSpaceCast(buffer, call.getType()));
+  } else if (name.starts_with("__cudaCDP2LaunchDevice")) {
+    call.replaceAllUsesWith(loadData(builder, call.getType(), false));
+  } else {
+    return false;
+  }
+  call.eraseFromParent();
+  return true;
+}
+
 } // namespace
 
 std::vector<std::string> standInForUndefined(Module &module) {
@@ -79,6 +98,7 @@ std::vector<std::string> standInForUndefined(Module &module) {
   for (Function &function : module)
     for (Instruction &instruction : make_early_inc_range(instructions(function))) {
       auto *call = dyn_cast<CallInst>(&instruction);
+      if (call && dropLaunch(*call)) continue;
       const std::string name = call ? describeUndefined(*call) : "";
       if (name.empty() && (!call || !usesTexture(*call))) continue;
       if (!name.empty() && !is_contained(names, name)) names.push_back(name);

@@ -26,14 +26,15 @@ std::optional<FreedKernel> freeData(const frontend::MarkedKernel &kernel) {
   freed.kernel.module = llvm::CloneModule(*kernel.module);
   llvm::Function &narrow = *freed.kernel.module->getFunction(kernel.function->getName());
   const unsigned first = narrow.arg_size();
-  llvm::Function &function =
-      frontend::addParameters(narrow, std::vector<llvm::Type *>(kMaxParameters, llvm::Type::getInt64Ty(narrow.getContext())));
+  llvm::Function &function = frontend::addParameters(
+      narrow, std::vector<llvm::Type *>(kMaxParameters, llvm::Type::getInt64Ty(narrow.getContext())));
   freed.kernel.function = &function;
   const auto nextParameter = [&](llvm::Type *type) {
     const uint32_t index = first + freed.arguments.size();
     const symbolic::Term value = symbolic::symbol(type->getIntegerBitWidth(), {"datum", symbolic::Origin::Input});
     freed.arguments.push_back({.name = "datum", .parameter = index, .bytes = 8, .value = symbolic::resize(value, 64)});
-    return llvm::IRBuilder<>(&*function.getEntryBlock().getFirstInsertionPt()).CreateTrunc(function.getArg(index), type);
+    return llvm::IRBuilder<>(&*function.getEntryBlock().getFirstInsertionPt())
+        .CreateTrunc(function.getArg(index), type);
   };
 
   // An address may come from an earlier load.
@@ -49,8 +50,8 @@ std::optional<FreedKernel> freeData(const frontend::MarkedKernel &kernel) {
         return earlier.first->getType() == load->getType() &&
                areComputedAlike(*earlier.first->getPointerOperand(), *load->getPointerOperand());
       });
-      load->replaceAllUsesWith(same != replaced.end() ? same->second
-                                                      : replaced.emplace_back(load, nextParameter(load->getType())).second);
+      load->replaceAllUsesWith(
+          same != replaced.end() ? same->second : replaced.emplace_back(load, nextParameter(load->getType())).second);
     }
   if (!countRelayedData(function, *nextParameter(llvm::Type::getInt32Ty(function.getContext()))))
     freed.arguments.pop_back();

@@ -4,6 +4,7 @@
 #include "local_members.h"
 
 #include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
@@ -30,6 +31,7 @@ using llvm::isa;
 
 /// Enough for the coordinates of a vector class; the test at the top counts as a trip.
 constexpr unsigned kMaxTrips = 5;
+constexpr unsigned kMaxFloatTrips = 1024;
 
 /// Whether a thread that gets here fails an assertion or traps. `exit` also ends in `unreachable`, but is no failure.
 bool isDoomed(const llvm::BasicBlock *block) {
@@ -114,10 +116,66 @@ void promoteShortVectors(llvm::Function &function) {
   promoteLocals(function);
 }
 
+/// The value on a trip that starts with `counter` at `current`. Null unless sums of constants give it, which the GPU
+/// rounds as the host does; it may flush a denormal number.
+llvm::Constant *foldOnTrip(llvm::Value *value, const llvm::PHINode &counter, llvm::Constant *current) {
+  llvm::Constant *result = value == &counter ? current : dyn_cast<llvm::ConstantFP>(value);
+  auto *step = dyn_cast<llvm::Instruction>(value);
+  if (step && llvm::is_contained({llvm::Instruction::FAdd, llvm::Instruction::FSub}, step->getOpcode())
+          ? step->getOperand(0) == &counter
+          : isa<llvm::FCmpInst, llvm::FPExtInst>(value)) {
+    llvm::SmallVector<llvm::Constant *> operands;
+    for (llvm::Value *operand : step->operands())
+      if (!operands.emplace_back(foldOnTrip(operand, counter, current))) return nullptr;
+    result = ConstantFoldInstOperands(step, operands, counter.getDataLayout());
+  }
+  const auto *real = llvm::dyn_cast_or_null<llvm::ConstantFP>(result);
+  return real && !real->getValue().isNormal() && !real->isZero() ? nullptr : result;
+}
+
+/// Gives a loop such as `for (float x = -3; x <= 4; x++)` a test on whole numbers.
+void countFloatLoop(const llvm::Loop &loop) {
+  auto *branch = dyn_cast<llvm::BranchInst>(loop.getHeader()->getTerminator());
+  if (!branch || !branch->isConditional() || !isa<llvm::FCmpInst>(branch->getCondition()) || !loop.getLoopLatch() ||
+      !loop.getLoopPredecessor() || loop.contains(branch->getSuccessor(1)))
+    return;
+  for (const llvm::PHINode &counter : loop.getHeader()->phis()) {
+    llvm::Constant *current = dyn_cast<llvm::ConstantFP>(counter.getIncomingValueForBlock(loop.getLoopPredecessor()));
+    for (unsigned trips = 0; current && trips <= kMaxFloatTrips; ++trips) {
+      const auto *goesOn =
+          llvm::dyn_cast_or_null<llvm::ConstantInt>(foldOnTrip(branch->getCondition(), counter, current));
+      if (!goesOn) break;
+      if (goesOn->isZero()) {
+        llvm::IRBuilder<> builder(branch);
+        return branch->setCondition(builder.CreateICmpULT(countTrips(loop), builder.getInt32(trips)));
+      }
+      current = foldOnTrip(counter.getIncomingValueForBlock(loop.getLoopLatch()), counter, current);
+    }
+  }
+}
+
+void countFloatLoops(llvm::Function &function) {
+  const llvm::DominatorTree dominators(function);
+  const llvm::LoopInfo loops(dominators);
+  for (const llvm::Loop *loop : loops.getLoopsInPreorder()) countFloatLoop(*loop);
+}
+
 } // namespace
+
+llvm::Value *countTrips(const llvm::Loop &loop) {
+  llvm::BasicBlock *header = loop.getHeader();
+  llvm::IRBuilder<> builder(header, header->begin());
+  llvm::PHINode *trip = builder.CreatePHI(builder.getInt32Ty(), 2);
+  builder.SetInsertPoint(header->getFirstInsertionPt());
+  llvm::Value *next = builder.CreateAdd(trip, builder.getInt32(1));
+  for (llvm::BasicBlock *from : predecessors(header))
+    trip->addIncoming(loop.contains(from) ? next : builder.getInt32(0), from);
+  return trip;
+}
 
 void prepareForProof(llvm::Function &function) {
   assumeNoTraps(function);
+  countFloatLoops(function);
   promoteShortVectors(function);
   if (splitOffLocalMembers(function)) promoteLocals(function);
 }

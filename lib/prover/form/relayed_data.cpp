@@ -6,6 +6,7 @@
 // stores put a tag in the datum's place. The tags depend on `count`, so the kernel cannot make one up, and
 // `areRelaysSealed` shows that it cannot copy one and that the thread is alone.
 #include "kernel_edits.h"
+#include "preparation.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
@@ -43,7 +44,8 @@ std::pair<const llvm::Value *, int64_t> memberOf(const llvm::Instruction &access
     if (const auto *step = dyn_cast<llvm::GEPOperator>(address)) {
       llvm::SmallMapVector<llvm::Value *, llvm::APInt, 4> scaled;
       llvm::APInt fixed(access.getDataLayout().getIndexTypeSizeInBits(step->getType()), 0);
-      if (step->collectOffset(access.getDataLayout(), fixed.getBitWidth(), scaled, fixed)) offset += fixed.getSExtValue();
+      if (step->collectOffset(access.getDataLayout(), fixed.getBitWidth(), scaled, fixed))
+        offset += fixed.getSExtValue();
     } else if (!llvm::isa<llvm::AddrSpaceCastOperator>(address) && (!call || call->arg_empty())) {
       return {address, offset};
     }
@@ -64,7 +66,8 @@ public:
   void replace(llvm::Value &count) {
     llvm::IRBuilder<> builder(datum->getContext());
     const auto tagOf = [&](llvm::Value *trip) {
-      llvm::Value *first = builder.CreateMul(builder.CreateAdd(&count, builder.getInt32(1)), builder.getInt32(kTagSpacing));
+      llvm::Value *first =
+          builder.CreateMul(builder.CreateAdd(&count, builder.getInt32(1)), builder.getInt32(kTagSpacing));
       return builder.CreateZExt(builder.CreateAdd(first, trip), datum->getType());
     };
     llvm::Value *trip = replaceTests(*datum, count, builder);
@@ -103,7 +106,8 @@ private:
       if (llvm::isa<llvm::LoadInst>(load) && &load != datum && isCandidate(load) &&
           load.getType() == datum->getType() && memberOf(load) == memberOf(*store))
         loads.push_back(&load);
-    return !loads.empty() && (findTest(*datum) || llvm::any_of(loads, [&](const auto *load) { return findTest(*load); }));
+    return !loads.empty() &&
+           (findTest(*datum) || llvm::any_of(loads, [&](const auto *load) { return findTest(*load); }));
   }
 
   /// Takes a test that ends the value's loop, in the sense that keeps it going.
@@ -126,17 +130,6 @@ private:
     return false;
   }
 
-  static llvm::Value *countTrips(const llvm::Loop &loop) {
-    llvm::BasicBlock *header = loop.getHeader();
-    llvm::IRBuilder<> builder(header, header->begin());
-    llvm::PHINode *trip = builder.CreatePHI(builder.getInt32Ty(), 2);
-    builder.SetInsertPoint(header->getFirstInsertionPt());
-    llvm::Value *next = builder.CreateAdd(trip, builder.getInt32(1));
-    for (llvm::BasicBlock *from : predecessors(header))
-      trip->addIncoming(loop.contains(from) ? next : builder.getInt32(0), from);
-    return trip;
-  }
-
   /// Returns the value's trip, and leaves the builder after the value.
   llvm::Value *replaceTests(llvm::Instruction &value, llvm::Value &count, llvm::IRBuilder<> &builder) {
     llvm::Value *trip = countTrips(*loopOf(value));
@@ -146,7 +139,8 @@ private:
       const std::optional<Test> test = testOf(use);
       if (!test || !areComputedAlike(*test->bound, *stays.bound)) continue;
       if (test->predicate == stays.predicate) use.getUser()->replaceAllUsesWith(goesOn);
-      if (test->predicate == llvm::CmpInst::getInversePredicate(stays.predicate)) use.getUser()->replaceAllUsesWith(ends);
+      if (test->predicate == llvm::CmpInst::getInversePredicate(stays.predicate))
+        use.getUser()->replaceAllUsesWith(ends);
     }
     return trip;
   }

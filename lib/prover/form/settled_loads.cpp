@@ -36,15 +36,17 @@ bool startsWithAny(llvm::StringRef name, std::initializer_list<llvm::StringRef> 
 bool isOfLaunch(const llvm::Value &value, unsigned depth) {
   if (isa<llvm::ConstantInt, llvm::Argument>(value)) return true;
   if (const auto *call = dyn_cast<llvm::CallInst>(&value))
-    return startsWithAny(call->getCalledOperand()->getName(),
-                         {"llvm.nvvm.read.ptx.sreg.ctaid", "llvm.nvvm.read.ptx.sreg.nctaid", "llvm.nvvm.read.ptx.sreg.ntid"});
+    return startsWithAny(
+        call->getCalledOperand()->getName(),
+        {"llvm.nvvm.read.ptx.sreg.ctaid", "llvm.nvvm.read.ptx.sreg.nctaid", "llvm.nvvm.read.ptx.sreg.ntid"});
   if (const auto *load = dyn_cast<llvm::LoadInst>(&value)) {
     const auto *parameter = dyn_cast<llvm::Argument>(load->getPointerOperand()->stripInBoundsConstantOffsets());
     return parameter && parameter->hasByValAttr() && isConstantParameter(*parameter);
   }
   return depth < kMaxDepth && isa<llvm::BinaryOperator, llvm::CastInst, llvm::GetElementPtrInst>(value) &&
-         llvm::all_of(llvm::cast<llvm::User>(value).operand_values(),
-                      [&](const llvm::Value *operand) { return isOfLaunch(*operand, depth + 1); });
+         llvm::all_of(
+             llvm::cast<llvm::User>(value).operand_values(),
+             [&](const llvm::Value *operand) { return isOfLaunch(*operand, depth + 1); });
 }
 
 /// How an instruction can take part in ordering a write to global memory before a load.
@@ -142,7 +144,8 @@ bool readsSettledMemory(const llvm::LoadInst &load) {
   const llvm::DominatorTree dominators(const_cast<llvm::Function &>(*load.getFunction()));
   const auto leadsTo = [](const llvm::Instruction &from, const auto &isWanted) {
     bool does = false;
-    forEachBeside<const llvm::BasicBlock *>(from, [&](const llvm::Instruction &later) { does = does || isWanted(later); });
+    forEachBeside<const llvm::BasicBlock *>(from,
+                                            [&](const llvm::Instruction &later) { does = does || isWanted(later); });
     return does;
   };
   const bool repeats = llvm::any_of(barriers, [&](const llvm::Instruction *barrier) {

@@ -2,6 +2,7 @@
 #include "translator.h"
 
 #include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/IntrinsicInst.h>
 
 namespace tilecheck::analysis::prover {
 
@@ -114,6 +115,14 @@ ValueId Translator::translateAssembly(const llvm::CallInst &call, const std::vec
     if (llvm::any_of(effects, [](const PtxEffect &effect) { return effect.makesGeneric; }))
       madeGeneric.emplace_back(inputs[0], chain);
     return resize(inputs[0], widthOf(call.getType()), false);
+  }
+  // As `__ffs` finds the lowest bit that is set.
+  if (const auto *reversed = inputs.size() == 1 ? dyn_cast<llvm::IntrinsicInst>(call.getArgOperand(0)) : nullptr;
+      reversed && reversed->getIntrinsicID() == llvm::Intrinsic::bitreverse &&
+      assembly->getAsmString() == "bfind.shiftamt.u32 $0, $1;") {
+    const ValueId bits = valueOf(reversed->getArgOperand(0));
+    return compute(Op::Select, 32,
+                   {compute(Op::Equal, 1, {bits, number(32, 0)}), number(32, UINT32_MAX), countZeros(bits, false)});
   }
   if (hasOneResult && effects.size() == 1 && effects[0].source == "%laneid")
     return emit({.opcode = Opcode::Register, .width = 32, .index = uint32_t(Register::Lane)});

@@ -67,6 +67,21 @@ std::optional<ValueId> Translator::translateRegister(const llvm::CallInst &call,
                .index = uint32_t(found->second)});
 }
 
+// Each step asks whether half of what is left is zero.
+ValueId Translator::countZeros(ValueId value, bool areLeading) {
+  const unsigned width = form[value].width;
+  const ValueId zero = number(width, 0);
+  const Op keeps = areLeading ? Op::LShr : Op::Shl, drops = areLeading ? Op::Shl : Op::LShr;
+  ValueId count = resize(compute(Op::Equal, 1, {value, zero}), width, false);
+  for (unsigned bits = width / 2; bits != 0; bits /= 2) {
+    const ValueId step = number(width, bits), part = compute(keeps, width, {value, number(width, width - bits)});
+    const ValueId isZero = compute(Op::Equal, 1, {part, zero});
+    count = compute(Op::Add, width, {count, compute(Op::Select, width, {isZero, step, zero})});
+    value = compute(Op::Select, width, {isZero, compute(drops, width, {value, step}), value});
+  }
+  return count;
+}
+
 std::optional<ValueId> Translator::translateArithmetic(const llvm::CallInst &call, StringRef name,
                                                        const std::vector<ValueId> &arguments) {
   if (!isInteger(call.getType())) return std::nullopt;
@@ -82,6 +97,8 @@ std::optional<ValueId> Translator::translateArithmetic(const llvm::CallInst &cal
     const bool wantsLeast = name.contains("min.");
     return compute(Op::Select, width, {isLess, arguments[wantsLeast ? 0 : 1], arguments[wantsLeast ? 1 : 0]});
   }
+  if (startsWithAny(name, {"llvm.ctlz.", "llvm.cttz."}) && std::has_single_bit(width))
+    return countZeros(arguments[0], name.starts_with("llvm.ctlz."));
   if (name.starts_with("llvm.abs.")) {
     const ValueId zero = number(width, 0);
     return compute(

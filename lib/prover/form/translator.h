@@ -81,6 +81,7 @@ private:
 
   void translateMarker(const llvm::CallInst &call);
   std::optional<ValueId> translateRegister(const llvm::CallInst &call, llvm::StringRef name);
+  ValueId countZeros(ValueId value, bool areLeading);
   std::optional<ValueId> translateArithmetic(const llvm::CallInst &call, llvm::StringRef name,
                                              const std::vector<ValueId> &arguments);
   std::optional<ValueId> translateSynchronization(const llvm::CallInst &call, llvm::StringRef name,

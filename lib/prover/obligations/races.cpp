@@ -99,12 +99,8 @@ public:
 private:
   /// That the second thread's execution of an event is on other trips than the first's.
   Term isOnAnotherTrip(const TraceEvent &event) {
-    std::vector<Term> parts = event.position.guard;
-    parts.push_back(event.subject);
     Term differs = truth(false);
-    for (const Term &one : symbolsOf(parts))
-      if (proofContext.dependsOn({&one, 1}, Source::Trip))
-        differs = differs | ~equal(one, proofContext.forOther(one, Scope::Always));
+    for (const Term &trip : event.trips) differs = differs | ~equal(trip, proofContext.forOther(trip, Scope::Always));
     return differs;
   }
 

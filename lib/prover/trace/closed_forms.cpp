@@ -59,7 +59,8 @@ void ClosedForms::findLateSums(const std::vector<bool> &isWanted) {
     return next;
   };
   const std::vector<Term> second = advance(loop.first), third = advance(second);
-  std::erase_if(guessed, [&](size_t variable) { return !isInvariant(second[variable]) || !isInvariant(third[variable]); });
+  std::erase_if(guessed,
+                [&](size_t variable) { return !isInvariant(second[variable]) || !isInvariant(third[variable]); });
   if (guessed.empty()) return;
   for (const size_t variable : guessed)
     forms[variable] = {.kind = Kind::LateSum, .step = third[variable] - second[variable], .second = second[variable]};

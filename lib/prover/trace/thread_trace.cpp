@@ -133,6 +133,7 @@ private:
   void record(const Instruction &instruction, BlockId block, const Position &position, Term subject = {},
               Term value = {}) {
     trace.events.push_back({&instruction, position, std::move(subject), std::move(value), lookBack, block});
+    if (instruction.access == AccessKind::AsyncWrite) trace.events.back().trips = trips;
     std::vector<Term> &deciders = trace.events.back().deciders;
     if (instruction.condition != kNone) deciders.push_back(values[instruction.condition]);
     if (instruction.opcode == Opcode::Simulated || instruction.opcode == Opcode::WarpBarrier)
@@ -220,8 +221,9 @@ private:
   /// Runs a trip on symbols to see what it does to the variables, and leaves no record of it.
   std::optional<Transition> probe(Entry &entry) {
     const Mark before = mark();
-    Transition transition{.first = entry.arrival.arguments, .invariantCount = proofContext.symbolCount(),
- .firstClock = form.blocks[entry.arrival.target].phis.size()};
+    Transition transition{.first = entry.arrival.arguments,
+                          .invariantCount = proofContext.symbolCount(),
+                          .firstClock = form.blocks[entry.arrival.target].phis.size()};
     for (size_t phi = 0; phi < entry.scopes.size(); ++phi)
       transition.variables.push_back(proofContext.unknown(transition.first[phi].width(), entry.scopes[phi]));
     Arrival start = entry.arrival;
@@ -276,7 +278,7 @@ private:
     }
     const ClosedForms forms(*transition, isRelevant, proofContext);
     const std::optional<uint32_t> lastTrip = forms.lastTrip();
-    bool wantsUnrolling = hasRelevantResults(entry.loop) || lastTrip == 0U ||
+    bool wantsUnrolling = hasRelevantResults(entry.loop) || lastTrip <= 1U ||
                           (entry.together != Scope::Thread && lastTrip <= kMaxUnrolledSumTrips);
     wantsUnrolling |= entry.together != Scope::Block && !isAlone &&
                       (form.holds(entry.loop, Opcode::CommitCopies) || form.holds(entry.loop, Opcode::AwaitCopies));
@@ -322,15 +324,15 @@ private:
     start.arguments = variablesAt(entry, forms, trip);
     if (entry.together != Scope::Thread && probeDepth == 0) continueFromEarlierTrip(entry, forms, trip, start);
     const size_t firstEvent = trace.events.size();
-    ++loopDepth;
+    trips.push_back(trip);
     const std::optional<Arrival> back = runTrip(entry.loop, std::move(start));
-    --loopDepth;
+    trips.pop_back();
     recordBackEdge(entry, back);
     if (isAlone && probeDepth == 0) {
       const Guard &entered = entry.arrival.position.guard, &again = back ? back->position.guard : entered;
       const Term continues = allOf(std::span(again).subspan(commonLength(std::array{again, entered})));
       trace.loops.push_back(
-          {trip, entered, continues & truth(back.has_value()), facts, firstEvent, trace.events.size(), loopDepth != 0});
+          {trip, entered, continues & truth(back.has_value()), facts, firstEvent, trace.events.size(), !trips.empty()});
     }
     values.together = outer;
     if (lastTrip && forms.runsUntil(*lastTrip)) {
@@ -430,8 +432,10 @@ private:
   ThreadTrace trace;
   std::vector<Arrival> arrivals;
   std::vector<Guard> ends;
+  /// Of the loops around the thread that are followed for one trip.
+  std::vector<Term> trips;
 
-  uint32_t phaseCount = 0, lookBack = 0, lookBackCount = 0, probeDepth = 0, loopDepth = 0;
+  uint32_t phaseCount = 0, lookBack = 0, lookBackCount = 0, probeDepth = 0;
 };
 
 } // namespace

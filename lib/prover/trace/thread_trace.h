@@ -36,6 +36,8 @@ struct TraceEvent {
   bool isBroken = false;
   /// All else that decides what it does.
   std::vector<Term> deciders;
+  /// For a copy: the trips of the loops around it that are not unrolled.
+  std::vector<Term> trips;
 };
 
 /// A loop that is followed for one trip, which stands for any. After the loop, the symbol stands for its last.

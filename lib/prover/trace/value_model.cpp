@@ -11,7 +11,16 @@ using namespace symbolic;
 
 namespace {
 
-constexpr unsigned kMaxTermDepth = 300, kMaxRecentLoads = 2;
+constexpr unsigned kMaxTermDepth = 300, kMaxRecentLoads = 2, kMaxFields = 8;
+
+/// A term that agrees with this one in the bits of `mask`. A word that is put together from bit-fields starts out
+/// undefined, although none of those bits is left in it.
+Term underMask(const Term &term, uint64_t mask, unsigned fields = 0) {
+  if (mask == 0) return constant(term.width(), 0);
+  if (fields == kMaxFields) return term;
+  if (term.op() == Op::And && term[1].value()) return underMask(term[0], mask & *term[1].value(), fields) & term[1];
+  return term.op() == Op::Or ? underMask(term[0], mask, fields + 1) | underMask(term[1], mask, fields + 1) : term;
+}
 
 } // namespace
 
@@ -179,7 +188,7 @@ Term ValueModel::calculate(const Instruction &instruction) {
       return isQuotient ? apply(Op::LShr, left, constant(left.width(), std::countr_zero(bits)))
                         : left & constant(left.width(), bits - 1);
   }
-  Term result = apply(op, left, right);
+  Term result = apply(op, op == Op::And && right.value() ? underMask(left, *right.value()) : left, right);
   if (op == Op::Add || op == Op::And || op == Op::Or || op == Op::Xor) result = noteReductionStep(instruction, result);
   return instruction.isRelevant ? proofContext.ranges.settle(result) : result;
 }
