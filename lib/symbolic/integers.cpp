@@ -16,7 +16,7 @@ __extension__ using Wide = __int128;
 /// A term of one bit becomes a Boolean, and any other the number that it is when read as signed.
 class Translation {
 public:
-  Translation(z3::context &context, std::span<const Term> truths) : context(context), all(context) {
+  Translation(z3::context &context, std::span<const Term> truths) : context(context), all(context), made(context) {
     const std::vector<Term> conjuncts = conjunctsOf(truths);
     for (const Term &conjunct : conjuncts) ranges.assume(conjunct);
     for (const Term &conjunct : conjuncts) all.push_back(of(conjunct));
@@ -29,15 +29,21 @@ private:
   z3::expr power(unsigned exponent) { return number(Wide{1} << exponent); }
   z3::expr fresh(const z3::sort &sort) { return context.constant(fmt::format("n{}", freshCount++).c_str(), sort); }
 
-  z3::expr within(Wide low, Wide high) {
-    z3::expr value = fresh(context.int_sort());
+  z3::expr within(Wide low, Wide high) { return bounded(fresh(context.int_sort()), low, high); }
+
+  z3::expr bounded(z3::expr value, Wide low, Wide high) {
     all.push_back(number(low) <= value);
     all.push_back(value <= number(high));
     return value;
   }
 
   z3::expr anyValueOf(const Term &term) {
-    return term.width() == 1 ? fresh(context.bool_sort()) : within(ranges(term).low, ranges(term).high);
+    if (term.width() == 1) return fresh(context.bool_sort());
+    const Range range = ranges(term);
+    if (term.op() == Op::Symbol) return within(range.low, range.high);
+    const z3::sort sort = context.int_sort();
+    const std::string name = fmt::format("op{}.{}", int(term.op()), term.width());
+    return bounded(context.function(name.c_str(), sort, sort, sort)(of(term[0]), of(term[1])), range.low, range.high);
   }
 
   /// `exact` lies between `one` and `other`.
@@ -55,8 +61,8 @@ private:
     if (const auto found = known.find(term); found != known.end()) return found->second;
     // In this order, so that symbols are numbered alike by any compiler.
     for (const Term &operand : term.operands()) of(operand);
-    const z3::expr result = term.width() == 1 ? truthOf(term) : numberOf(term);
-    return known.emplace(term, result).first->second;
+    made.push_back(term.width() == 1 ? truthOf(term) : numberOf(term));
+    return known.emplace(term, made.back()).first->second;
   }
 
   z3::expr unsignedOf(const Term &term) {
@@ -106,7 +112,8 @@ private:
     if (op == Op::And && amount != 0) {
       const unsigned low = std::countr_zero(uint64_t(amount)), high = low + std::countr_one(uint64_t(amount) >> low);
       if (high < 64 && amount >> high != 0) return anyValueOf(term);
-      return (amount < 0 ? value : z3::mod(value, power(high))) - z3::mod(value, power(low));
+      const z3::expr kept = amount < 0 ? value : z3::mod(value, power(high));
+      return low == 0 ? kept : kept - z3::mod(value, power(low));
     }
     if (amount <= 0) return anyValueOf(term);
     if ((op == Op::LShr || op == Op::AShr) && amount < term.width())
@@ -120,6 +127,8 @@ private:
 
   z3::context &context;
   z3::expr_vector all;
+  /// Frees them in a fixed order, as Z3 reuses their numbers, and those steer its search.
+  z3::expr_vector made;
   Ranges ranges;
   TermMap<z3::expr> known;
   unsigned freshCount = 0;
