@@ -98,10 +98,7 @@ private:
     const bool isSizeOpen = !question.bytes && (task.leavesBytesOpen || areBytesOpen(task.site));
     std::optional<OpenObligation> outside = checkBounds(proving, isSizeOpen ? &answer.need : nullptr);
     if (outside && (inferSizes(*outside, proofContext) || excuseIndex(*outside, proofContext))) return false;
-    if (outside && !isSizeOpen && question.infers && areBytesLost(task.site) && !checkBounds(proving, &answer.need)) {
-      task.leavesBytesOpen = true;
-      outside.reset();
-    }
+    if (outside && !isSizeOpen && excuseBytes(proving)) outside.reset();
     const std::optional<OpenObligation> misaligned = checkAlignment(proving);
     if (misaligned && (misaligned->fault.empty() ? excuseLayout(*misaligned) : inferSizes(*misaligned, proofContext)))
       return false;
@@ -275,6 +272,16 @@ private:
         {Condition::Kind::Data,
          fmt::format("loaded data sends the threads on {} to distinct elements of {}", lineOf(store), nameOf(store))});
     return true;
+  }
+
+  /// The host must be able to give them.
+  bool excuseBytes(Proving &proving) {
+    DynamicNeed need = answer.need;
+    if (!question.infers || !areBytesLost(task.site) || checkBounds(proving, &need) || need.dependsOnArguments ||
+        !proving.proofContext.solve(std::array{atMost(constant(64, need.bytes), site.dynamicBytes)}).exists())
+      return false;
+    answer.need = need;
+    return task.leavesBytesOpen = true;
   }
 
   bool excuseLayout(const OpenObligation &unproved) {

@@ -66,6 +66,24 @@ TEST_CASE("Z3 gives a term the same value as evaluating it does") {
   }
 }
 
+TEST_CASE("counts are compared as integers, which refute nothing that can hold") {
+  Solver solver(100'000, UINT64_MAX);
+  const Term trip = symbol(32, {"trip"}), other = symbol(32, {"other"});
+  const auto count = [](const Term &trips, uint64_t step) { return resize(trips, 64) * step; };
+  const Term crosses[] = {less(count(trip, 1'234'567), count(other, 1'234'567)),
+                          less(count(other, 7'654'321), count(trip, 7'654'321))};
+  REQUIRE(solver.solve(crosses).isImpossible());
+
+  // From here on, the solver tries integers first.
+  RandomTerms terms;
+  for (int round = 0; round < 1000; ++round) {
+    const Term narrow = terms.next().first;
+    const Term term = resize(resize(narrow, 12, round % 2 == 0) * round, round % 3 == 0 ? 5 : 16, round % 5 == 0);
+    const Term point[] = {equal(terms.x, terms.values[terms.x]), atMost(terms.y, terms.values[terms.y])};
+    REQUIRE_MESSAGE(!solver.solve(point, equal(term, Evaluator(terms.values)(term))).isImpossible(), describe(narrow));
+  }
+}
+
 TEST_CASE("a solver that runs out of effort says so") {
   const Term x = symbol(64, {"x"}), y = symbol(64, {"y"});
   const Term factors[] = {equal(x * y, 1000000007ULL * 998244353ULL), within(x, 2, UINT32_MAX),

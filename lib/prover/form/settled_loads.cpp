@@ -153,7 +153,8 @@ bool readsSettledMemory(const llvm::LoadInst &load) {
   });
   return llvm::none_of(llvm::instructions(*load.getFunction()), [&](const llvm::Instruction &write) {
     const auto isPassed = [&](const llvm::Instruction *barrier) { return dominators.dominates(barrier, &write); };
-    return partOf(write).writes && (repeats || !llvm::all_of(barriers, isPassed)) &&
+    // What waits for memory may stand for a write from outside the block.
+    return (partOf(write).writes || partOf(write).waits) && (repeats || !llvm::all_of(barriers, isPassed)) &&
            leadsTo(write, [](const llvm::Instruction &later) {
              const Part part = partOf(later);
              return part.isBlockBarrier || (part.waits && llvm::isa<llvm::CallInst>(later));

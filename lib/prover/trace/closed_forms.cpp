@@ -10,7 +10,8 @@ using namespace symbolic;
 namespace {
 
 constexpr size_t kMaxCycle = 16;
-constexpr uint64_t kEffortPerGuess = 30'000;
+/// Most wrong guesses show on one of these, without the solver.
+constexpr uint64_t kSampledTrips[] = {2, 3, 100, 100'000};
 constexpr uint32_t kMaxCountedTrips = 1 << 24, kMaxSteppedTrips = 64;
 
 bool mentions(const Term &term, const Term &symbol) { return std::ranges::count(symbolsOf(term), symbol) != 0; }
@@ -68,8 +69,8 @@ void ClosedForms::findLateSums(const std::vector<bool> &isWanted) {
   const Term trip = proofContext.counter(Scope::Block, Source::Trip, INT32_MAX);
   const auto fails = [&](size_t variable) {
     const Term differs = ~equal(after(trip, loop.next[variable]), at(variable, trip + 1));
-    Solver probe(kEffortPerGuess, kEffortPerGuess);
-    if (proofContext.solve({&differs, 1}, probe).isImpossible()) return false;
+    const auto showsAt = [&](uint64_t sample) { return Evaluator({{trip, sample}})(differs) != 0; };
+    if (std::ranges::none_of(kSampledTrips, showsAt) && proofContext.solve({&differs, 1}).isImpossible()) return false;
     forms[variable] = {};
     return true;
   };
