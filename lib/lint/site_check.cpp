@@ -135,7 +135,8 @@ void SiteCheck::gather() {
         isPromised(*sighting.rule) && !evidence.excludes(sighting) && !judged.witness->isCertain(fault))
       continue;
     // A copy that lacks its fence may be an `async-hazard`.
-    if (fault.finding.severity == Severity::Warning && (isPromised(*sighting.rule) || fault.is(rules::MissingFence)))
+    if (fault.is(rules::MissingFence) ? fault.finding.severity != Severity::Error
+                                      : fault.finding.severity == Severity::Warning && isPromised(*sighting.rule))
       evidence.sightings.push_back(sighting);
     if (standing == Standing::Warning) explainCure(judged, sighting);
     if (standing != Standing::Condition) findings.push_back(std::move(judged));

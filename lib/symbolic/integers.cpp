@@ -22,7 +22,11 @@ public:
     for (const Term &conjunct : conjuncts) all.push_back(of(conjunct));
   }
 
-  z3::expr whole() const { return z3::mk_and(all); }
+  IntegerQuestion question(std::span<const Term> symbols) {
+    z3::expr_vector values(context);
+    for (const Term &one : symbols) values.push_back(of(one));
+    return {z3::mk_and(all), values};
+  }
 
 private:
   z3::expr number(Wide value) { return context.int_val(fmt::to_string(value).c_str()); }
@@ -136,6 +140,8 @@ private:
 
 } // namespace
 
-z3::expr asIntegers(z3::context &context, std::span<const Term> truths) { return Translation(context, truths).whole(); }
+IntegerQuestion asIntegers(z3::context &context, std::span<const Term> truths) {
+  return Translation(context, truths).question(symbolsOf(truths));
+}
 
 } // namespace tilecheck::symbolic

@@ -36,14 +36,25 @@ public:
     return solution;
   }
 
-  bool refutesAsIntegers(std::span<const Term> truths, unsigned effort) {
+  Solution solveAsIntegers(std::span<const Term> truths, unsigned effort) {
     z3::solver solver = tactic.mk_solver();
     solver.set("rlimit", effort);
-    solver.add(asIntegers(context, truths));
+    const IntegerQuestion question = asIntegers(context, truths);
+    solver.add(question.holds);
     const z3::check_result result = solver.check();
     noteEffort(solver.statistics());
-    hasNeededIntegers |= result == z3::unsat;
-    return result == z3::unsat;
+    if (result != z3::sat) return {result == z3::unsat ? Solution::Answer::Unsatisfiable : Solution::Answer::Undecided};
+
+    Solution solution{Solution::Answer::Satisfiable};
+    const z3::model model = solver.get_model();
+    for (int index = 0; const Term &symbol : symbolsOf(truths)) {
+      const z3::expr value = model.eval(question.symbols[index++], true);
+      solution.values[symbol] =
+          (value.is_bool() ? value.is_true() : value.get_numeral_int64()) & maskOf(symbol.width());
+    }
+    Evaluator valueOf(solution.values);
+    // The question was weaker, so its solution may be none of this one.
+    return std::ranges::all_of(truths, std::ref(valueOf)) ? solution : Solution();
   }
 
   uint64_t spentEffort() const { return spent; }
@@ -148,14 +159,17 @@ Solution Solver::solve(std::span<const Term> truths) {
   if (spentEffort() >= totalEffort) return {};
   if (!z3) z3 = std::make_unique<Z3>();
   const auto effort = unsigned(std::min(effortPerQuestion, totalEffort - spentEffort()));
-  const std::vector<Term> looser = withLooseRemainders(truths);
+  std::vector<Term> looser = withLooseRemainders(truths);
   try {
     if (effort >= 2 * kEffortForEasy) {
       if (!z3->hasNeededIntegers) {
         Solution answer = z3->solve(looser.empty() ? truths : looser, std::min(kEffortForEasy, effort / 4));
         if (answer.isImpossible() || (answer.exists() && looser.empty())) return answer;
+        if (answer.exists()) looser.clear();
       }
-      if (z3->refutesAsIntegers(truths, kEffortForIntegers)) return {Solution::Answer::Unsatisfiable};
+      Solution answer = z3->solveAsIntegers(truths, std::max(kEffortForIntegers, effort / 16));
+      z3->hasNeededIntegers |= answer.answer != Solution::Answer::Undecided;
+      if (answer.answer != Solution::Answer::Undecided) return answer;
     }
     if (!looser.empty())
       if (Solution answer = z3->solve(looser, effort); answer.isImpossible()) return answer;

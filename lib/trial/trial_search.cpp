@@ -157,8 +157,9 @@ void TrialSearch::replay(const TrialLaunch &launch, bool isOdd) { adopt(launch, 
 bool TrialSearch::tryCase(const TrialLaunch &launch, bool isOdd, bool mustEndAtRest) {
   const TrialOutcome &outcome = adopt(launch, {.isCase = true}, isOdd).outcome;
   const auto isHarmless = [&](const TrialFault &fault) {
-    return fault.finding.severity == Severity::Note || log.runner.isDeliberate(fault) ||
-           fault.is(rules::UninitializedRead) || fault.is(rules::OverwrittenTile) || fault.is(rules::WarpMask);
+    return (fault.finding.severity == Severity::Note && !fault.is(rules::MissingFence)) ||
+           log.runner.isDeliberate(fault) || fault.is(rules::UninitializedRead) || fault.is(rules::OverwrittenTile) ||
+           fault.is(rules::WarpMask);
   };
   return outcome.isExhaustive && (outcome.endsAtRest || !mustEndAtRest) && outcome.doubtfulFaults.empty() &&
          std::ranges::all_of(outcome.faults, isHarmless);

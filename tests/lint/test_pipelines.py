@@ -28,6 +28,7 @@ __global__ void ring(const __grid_constant__ CUtensorMap map, const float *in, f
   __shared__ uint64_t full[kStages], empty[kStages];
   const int t = threadIdx.x;
   if (t == 0) for (int s = 0; s < kStages; ++s) { init(&full[s], 1); init(&empty[s], 64); }
+  if (t == 0) fence();
   __syncthreads();
   if (t == 64) {
     for (int k = 0; k < n; ++k) {
@@ -100,6 +101,13 @@ def test_ring_that_lacks_a_step_is_not_proved(tilecheck, step, count):
     result, verdict = lint(tilecheck, changed(ring(count=count), step, ""))
     assert verdict not in ("proved", "conditional")
     assert result.alarms
+
+
+@pytest.mark.parametrize("count", ["10", "n"])
+def test_ring_that_lacks_the_fence_after_its_initialisation_is_not_proved(tilecheck, count):
+    result, verdict = lint(tilecheck, changed(ring(count=count), "if (t == 0) fence();", ""))
+    result.assert_clean()
+    assert verdict == "unknown"
 
 
 LATE_FAULTS = {

@@ -29,7 +29,8 @@ KERNELS = {
         kernel(
             """s[t] = p[t]; __syncthreads();
   int at = 0;
-  for (float y = -3; y <= 4; y++) for (float x = -3.5f; x < 4.25; x += 1) if (++at, n == 123456) p[t] += x * y * s[at - 1];"""
+  for (float y = -3; y <= 4; y++) for (float x = -3.5f; x < 4.25; x += 1)
+    if (++at, n == 123456) p[t] += x * y * s[at - 1];"""
         ),
         [],
         [("y <= 4", "y <= 5"), ("x += 1", "x += 0.875f")],
