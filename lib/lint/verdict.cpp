@@ -14,13 +14,16 @@
 //
 // Complete trials of all cases. Where sizes decide only a few branches, and the counts of loops whose trips repeat, the
 // solver lists launches until it shows that there is no other kind; lib/prover/cases.cpp has the argument for long
-// loops.
+// loops. Data may stand in for sizes: the cases are then those of a copy of the kernel that takes it as arguments, and
+// that can do all that the kernel can. In lib/prover/form, settled_loads.cpp shows that for a load from global memory
+// which gives a block one value, and relayed_data.cpp for a value that one thread hands to the others on each trip.
 //
 // Two symbolic threads. Each value is a term, or a fresh symbol that can be anything; each loop is unrolled whole or
 // followed for a trip that stands for any. An obligation counts only if the solver refutes its fault, and an
-// instruction that is not modelled stops the proof. It rests on what the user stated, on the conditions that it lists,
-// and on three premises: CUDA accepts a launch of unbounded size, loop counters do not wrap, and global memory has no
-// race.
+// instruction that is not modelled stops the proof. A guessed form of a loop's variable counts once it is shown by
+// induction, and a question may be refuted over whole numbers, where it is only weaker. It rests on what the user
+// stated, on the conditions that it lists, and on three premises: CUDA accepts a launch of unbounded size, loop
+// counters do not wrap, and global memory has no race.
 //
 // Trials watch the proofs: a fault that a trial shows inside what a proof claims takes that proof away.
 

@@ -34,6 +34,7 @@ bool areBytesOpen(const frontend::LaunchSite &site) {
 /// Whether the bytes come from a value that the host evaluator lost and that the kernel is not given.
 bool areBytesLost(const frontend::LaunchSite &site) {
   std::vector<Term> given;
+  given.reserve(site.arguments.size());
   for (const frontend::ArgumentField &field : site.arguments) given.push_back(field.value);
   given = symbolsOf(given);
   return std::ranges::any_of(symbolsOf(site.dynamicBytes), [&](const Term &one) {

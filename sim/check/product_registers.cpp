@@ -5,6 +5,9 @@
 
 #include <fmt/format.h>
 
+#include <unordered_map>
+#include <utility>
+
 namespace tilecheck::check {
 namespace {
 
@@ -55,6 +58,11 @@ public:
     warps.assign(cluster.allWarps().size(), {});
   }
 
+  void reached(const Op &op, const Warp &warp, LaneMask, LaneMask enabled) override {
+    const bool mayBeSum = isFromStart && enabled != 0 && !warps[warp.index].slots.empty();
+    local = mayBeSum ? localAddressOf(op, warp, firstLane(enabled)) : std::nullopt;
+  }
+
   void executed(const Op &op, const Warp &warp, LaneMask lanes) override {
     WarpState &state = warps[warp.index];
     const Action action = actions[kernel.indexOf(op)];
@@ -67,7 +75,12 @@ public:
     Slot carried;
     for (const Operand &input : op.inputs())
       if (input.isRegister() && slotOf(state, input).group > carried.group) carried = slotOf(state, input);
-    if (action == Action::Use && carried.group > state.awaited && !spills(op, warp, lanes))
+    if (const std::optional<uint64_t> address = std::exchange(local, std::nullopt)) {
+      if (op.role == Role::Store) state.spilled[*address] = carried;
+      for (const Operand &output : op.outputs()) slotOf(state, output) = state.spilled[*address];
+      return;
+    }
+    if (action == Action::Use && carried.group > state.awaited)
       log.add({.rule = &rules::AsyncHazard,
                .word = describeEarlyUse,
                .culprit = threadOpOf(op, warp, firstLane(lanes)),
@@ -93,17 +106,21 @@ private:
     uint32_t fences = 0;
     /// Empty before the first product.
     std::vector<Slot> slots;
+    /// By local address. In a trial, an array of sums that a loop indexes stays there.
+    std::unordered_map<uint64_t, Slot> spilled;
   };
 
   static Slot &slotOf(WarpState &state, const Operand &operand) {
     return state.slots[operand.offset / exec::kSlotBytes];
   }
 
-  static bool spills(const Op &op, const Warp &warp, LaneMask lanes) {
-    return op.role == Role::Store &&
-           (op.space == ptx::Space::Local ||
-            (op.space == ptx::Space::Generic &&
-             warp.readBits(op.input(), firstLane(lanes)) - exec::kLocalWindow < exec::kWindowBytes));
+  static std::optional<uint64_t> localAddressOf(const Op &op, const Warp &warp, unsigned lane) {
+    if (op.role != Role::Store && op.role != Role::Load) return std::nullopt;
+    if (op.space != ptx::Space::Local && op.space != ptx::Space::Generic) return std::nullopt;
+    const uint64_t address = warp.readBits(op.input(), lane) + op.immediate;
+    if (op.space == ptx::Space::Local) return address;
+    return address - exec::kLocalWindow < exec::kWindowBytes ? std::optional(address - exec::kLocalWindow)
+                                                             : std::nullopt;
   }
 
   void startProduct(const Op &op, const Warp &warp, LaneMask lanes) {
@@ -130,6 +147,8 @@ private:
   std::vector<Action> actions;
   std::vector<WarpState> warps;
   bool isFromStart = false;
+  /// Where the op that is being executed loads or stores local memory.
+  std::optional<uint64_t> local;
 };
 
 } // namespace

@@ -160,7 +160,8 @@ def test_map_that_the_caller_makes_is_tried_but_never_proved(tilecheck):
 def test_no_mutant_of_the_wgmma_example_is_proved(tilecheck):
     text = (EXAMPLES / "wgmma_product.cu").read_text()
     steps = re.findall(r"(?:waitFor\(&|ptx::mbarrier_arrive).*;| wgmma.wait_group.sync.aligned 1;", text)
-    assert len(steps) == 5
+    steps += ["wgmma.wait_group.sync.aligned 0;", "wgmma.fence.sync.aligned;", "ptx::fence_proxy_async();"]
+    assert len(steps) == 8
     for step in steps:
         mutant = changed(text, step, "" if "wgmma" in step else ";")
         assert lint(tilecheck, mutant, f"-I{EXAMPLES}")[1] not in ("proved", "conditional"), step
