@@ -67,6 +67,7 @@ QUEUE_FAULTS = {
         "arrive(&posted);",
         "*(short *)mailbox += out[0] == 123456; arrive(&posted);",
     ),
+    "patched in one byte": ("arrive(&posted);", "((char *)mailbox)[3] = out[0] == 123456; arrive(&posted);"),
     "the producer goes on": ("if (tile >= tiles) break;", "if (tile >= tiles && k != 1000) break;"),
     "read after the receipt": ("scratch[t] = own;", "scratch[t] = mailbox[0];"),
 }

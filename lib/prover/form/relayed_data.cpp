@@ -4,7 +4,7 @@
 // Up to there, each test says no more than `trip < count`. What is guessed here is checked by the trials: the thread
 // takes no datum after that trip, and each load gets what was stored on the trip with its own number. For that the
 // stores put a tag in the datum's place. The tags depend on `count`, so the kernel cannot make one up, and
-// `areRelaysSealed` shows that it cannot copy one and that the thread is alone.
+// `areRelaysSealed` shows that it cannot copy or patch one and that the thread is alone.
 #include "kernel_edits.h"
 #include "preparation.h"
 
@@ -21,7 +21,7 @@ namespace {
 using llvm::dyn_cast;
 
 constexpr unsigned kSharedAddressSpace = 3;
-constexpr uint32_t kTagSpacing = 0x9e3779b1;
+constexpr uint64_t kTagSpacing = 0x9e3779b97f4a7c15;
 
 /// A comparison with the datum on its left.
 struct Test {
@@ -66,9 +66,11 @@ public:
   void replace(llvm::Value &count) {
     llvm::IRBuilder<> builder(datum->getContext());
     const auto tagOf = [&](llvm::Value *trip) {
-      llvm::Value *first =
-          builder.CreateMul(builder.CreateAdd(&count, builder.getInt32(1)), builder.getInt32(kTagSpacing));
-      return builder.CreateZExt(builder.CreateAdd(first, trip), datum->getType());
+      llvm::Value *spread =
+          builder.CreateMul(builder.CreateZExt(&count, builder.getInt64Ty()), builder.getInt64(kTagSpacing));
+      llvm::Value *first = builder.CreateAdd(spread, builder.getInt64(kTagSpacing));
+      return builder.CreateTrunc(builder.CreateAdd(first, builder.CreateZExt(trip, builder.getInt64Ty())),
+                                 datum->getType());
     };
     llvm::Value *trip = replaceTests(*datum, count, builder);
     trapIf(builder, builder.CreateICmpUGT(trip, &count), kChecksPost);
