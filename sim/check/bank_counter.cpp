@@ -63,6 +63,9 @@ void BankCounter::keep(const exec::WarpAccess &access, uint32_t bytes, SiteTraff
 }
 
 BankCost BankCounter::costOf(const exec::WarpAccess &access, uint32_t bytes) {
+  // Only steered accesses are counted in a script, and those seldom come again.
+  if (access.warp->step != nullptr && bytes <= kBankBytes && *access.banks != BankOperation::Atomic)
+    return quickBankCost(access, bytes);
   const uint32_t site = access.op->accessSite;
   const uint32_t place =
       8 * site + std::bit_width(access.lanes) + 3 * std::bit_width((access.highest - access.lowest) / kBankBytes);

@@ -109,7 +109,8 @@ void roundToTf32(std::span<std::byte> data) {
 }
 
 /// In a cluster that repeats another, a box that lies whole in a region needs no buffer on its way to one block.
-void loadBoxAgain(const Transfer &transfer, const Box &box, const Region &region) {
+/// The op's next box is taken to lie `ahead` of it.
+void loadBoxAgain(const Transfer &transfer, const Box &box, const Region &region, int64_t ahead) {
   const Cluster &cluster = *transfer.warp.cluster;
   MemoryRequest request = transfer.globalRequest(AccessKind::Read);
   std::byte *const shared =
@@ -119,6 +120,7 @@ void loadBoxAgain(const Transfer &transfer, const Box &box, const Region &region
   box.forEachRowInside([&](uint64_t address, size_t, size_t bytes) {
     request.bytes = bytes;
     reportGlobalAccess(request, region, address);
+    Prefetcher::fetch<Prefetcher::kSecondLevel>(address + ahead, bytes);
     const std::byte *const from = region.data + (address - region.address);
     for (uint32_t at = 0, start = std::exchange(row, row + pitch); at < bytes; at += kPieceBytes)
       std::memcpy(shared + (swizzled(start + at, span) - base), from + at, kPieceBytes);
@@ -133,7 +135,6 @@ void loadBox(const Transfer &transfer) {
   const bool rounds = box.map.element == Element::Tf32 || box.map.element == Element::Tf32Ftz;
   uint64_t inside = 0, first = UINT64_MAX, end = 0;
   box.forEachRowInside([&](uint64_t address, size_t, size_t bytes) {
-    Prefetcher::fetch<Prefetcher::kFirstLevel>(address, bytes);
     inside += bytes;
     first = std::min(first, address);
     end = std::max(end, address + bytes);
@@ -141,7 +142,7 @@ void loadBox(const Transfer &transfer) {
   if (isRepeating(transfer.warp) && inside == box.bytes() && !rounds && !transfer.isMulticast())
     if (const Region *region = transfer.warp.cluster->findRegion(transfer.op, first);
         region != nullptr && region->holds(first, end - first))
-      return loadBoxAgain(transfer, box, *region);
+      return loadBoxAgain(transfer, box, *region, transfer.warp.cluster->strideOf(transfer.op, first));
 
   const size_t count = box.bytes() / sizeof(uint16_t);
   const auto buffer = std::make_unique_for_overwrite<uint16_t[]>(count);

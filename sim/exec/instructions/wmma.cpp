@@ -133,18 +133,24 @@ template <WarpAccess::Pattern Spread> void loadFragmentAgain(const Op &op, Warp 
   const FragmentForm form = formOf(op);
   const int64_t stride = form.strideBytes(warp.read<int32_t>(op.input(1), firstLane(lanes)));
   Places places = recordedPlaces(warp, lanes, Spread);
-  uint32_t gaps = lanes != kAllLanes || Spread != WarpAccess::Pattern::Scattered;
   // The lanes of a quad have one address for their matrix, as a rule.
+  std::array<uint32_t, kWarpSize / 4> quads{};
+  uint32_t gaps = lanes != kAllLanes || Spread != WarpAccess::Pattern::Scattered;
   if (gaps == 0)
-    for (uint32_t lane = 1; lane < kWarpSize; ++lane)
-      gaps |= lane % 4 != 0 ? places.offsets[lane] - places.offsets[lane - 1] - kQuadBytes / 4 : 0;
+    for (unsigned quad = 0; quad < quads.size(); ++quad) {
+      std::array<uint64_t, 2> pairs;
+      std::memcpy(pairs.data(), places.offsets + 4 * quad, sizeof pairs);
+      quads[quad] = uint32_t(pairs[0]);
+      gaps |= uint32_t(pairs[0] >> 32 != quads[quad] + 4) | uint32_t(pairs[1] - pairs[0] != 0x8'0000'0008);
+    }
   std::byte *const first = places.base;
   for (unsigned block = 0; block < op.outputCount; ++block) {
     places.base = first + form.accessOffset(block, 0, stride);
     uint32_t *const words = warp.lanes<uint32_t>(op.output(block));
     if (gaps == 0) {
-      for (unsigned lane = 0; lane < kWarpSize; lane += 4)
-        std::memcpy(words + lane, places.base + places.offsets[lane], kQuadBytes);
+#pragma GCC unroll 8
+      for (unsigned quad = 0; quad < quads.size(); ++quad)
+        std::memcpy(words + 4 * quad, places.base + quads[quad], kQuadBytes);
     } else {
       std::fill_n(words, kWarpSize, 0);
       places.read<sizeof(uint32_t)>(reinterpret_cast<std::byte *>(words));
