@@ -29,7 +29,9 @@ uint64_t definedBitsAfter(std::string_view mnemonic, const std::array<uint64_t, 
   if (name == "or") return both | (defined[0] & values[0]) | (defined[1] & values[1]);
   if (name == "xor") return both;
   if (name == "not") return defined[0];
-  if (name == "shl" && isKnown(1) && values[1] < bits) return defined[0] << values[1] | below(values[1]);
+  if (name == "shl" && isKnown(1)) return values[1] < bits ? defined[0] << values[1] | below(values[1]) : UINT64_MAX;
+  if (mnemonic.starts_with("mul.lo.") && ((isKnown(0) && values[0] == 0) || (isKnown(1) && values[1] == 0)))
+    return UINT64_MAX;
   if (name == "shr" && isKnown(1)) return extract(values[1], bits);
   if (name == "bfe" && isKnown(1) && isKnown(2)) return extract(values[1] & 0xff, values[2] & 0xff);
   if (name != "bfi" || !isKnown(2) || !isKnown(3) || values[2] >= bits) return 0;
@@ -224,6 +226,8 @@ Label ValueTracker::answerOf(const Op &vote, std::span<const exec::WarpLanes> vo
     return {};
   answer.isVoted = true;
   answer.isMasked = false;
+  // A warp that lies wholly past the input has no defined bit by which `use` could know its ballot.
+  answer.isDoubtful |= is(".ballot") && undefined == kAllLanes;
   return is(".ballot") ? withDefinedBits(answer, ~undefined, kWarpSize) : answer;
 }
 

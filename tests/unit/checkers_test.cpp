@@ -195,6 +195,16 @@ TEST_CASE("a copy is complete for the thread that waited, and for others after a
   CHECK(copy("cp.async.wait_all; bar.sync 0;", 32).empty());
 }
 
+TEST_CASE("a copy that reads a part of its source must be aligned as a whole one") {
+  const auto copy = [](unsigned skew) {
+    return Simulation(fmt::format("cp.async.cg.shared.global [%s], [%base+{}], 16, 8; cp.async.wait_all;", skew),
+                      {.block = {1}})
+        .alarms();
+  };
+  CHECK(copy(16).empty());
+  CHECK(copy(4) == "misaligned-access");
+}
+
 TEST_CASE("threads may copy to one place only what is the same") {
   // Lanes of one warp, and of two, copy to each of the first sixteen words.
   const auto copy = [](std::string_view source, std::string_view after) {

@@ -129,7 +129,7 @@ void CopyDetector::check(const WarpAccess &access, const exec::GlobalWindow &win
                                     cluster.allBlocks().front().index,
                                     copy.time - ordering.origin()};
       if (copy.family == Family::BulkStore) return conflictFound(conflict);
-      if (spoilt.size() < kMaxSpoilt) spoilt.push_back({conflict, targetOf(copy, other)});
+      if (spoilt.size() < kMaxSpoilt) spoilt.push_back({conflict, targetOf(copy, other, both)});
       wantsSharedAccesses();
     });
   });
@@ -154,11 +154,18 @@ bool CopyDetector::isInFlight(const Copy &copy, uint32_t owner, uint32_t thread)
   return true;
 }
 
-CopyDetector::Range CopyDetector::targetOf(const Copy &copy, unsigned lane) const {
-  if (copy.family == Family::PerThread) return {copy.targets[lane], copy.targets[lane] + copy.request.bytes};
+CopyDetector::Range CopyDetector::targetOf(const Copy &copy, unsigned lane, Range source) const {
+  const auto partOf = [&, start = copy.origin + copy.request.offsets[lane]](uint64_t target) {
+    return Range{target + source.first - start, target + source.end - start};
+  };
+  if (copy.family == Family::PerThread) return partOf(copy.targets[lane]);
   const std::span steps = std::span(logs[copy.request.warp->index].steps).subspan(copy.firstStep);
   const auto signal = std::ranges::find(steps, Family::BulkLoad, &Step::family);
-  return signal != steps.end() ? signal->target : Range();
+  if (signal == steps.end()) return {};
+  // A swizzle leaves the one row of a box in no order.
+  const bool isInOrder = signal->target.end - signal->target.first == copy.request.bytes &&
+                         kernel.info[kernel.indexOf(*copy.request.op)].mnemonic.find(".tensor") == std::string::npos;
+  return isInOrder ? partOf(signal->target.first) : signal->target;
 }
 
 } // namespace tilecheck::check

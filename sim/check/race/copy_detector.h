@@ -72,7 +72,8 @@ private:
   void record(const exec::WarpAccess &access, const exec::GlobalWindow &window);
   void check(const exec::WarpAccess &access, const exec::GlobalWindow &window, const Copy &copy);
   bool isInFlight(const Copy &copy, uint32_t owner, uint32_t thread) const;
-  Range targetOf(const Copy &copy, unsigned lane) const;
+  /// Where the lane copies `source` to; for a tensor copy, all that it writes.
+  Range targetOf(const Copy &copy, unsigned lane, Range source) const;
 
   const exec::Kernel &kernel;
   Ordering &ordering;

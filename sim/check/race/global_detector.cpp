@@ -70,6 +70,7 @@ void GlobalDetector::start(const exec::Cluster &started) {
   wideReleases.assign(started.allBlocks().size(), 0);
   wideAcquires = wideReleases;
   storesOfThread.clear();
+  copySignals.clear();
   hasFenced.assign(started.allWarps().size(), false);
 }
 
@@ -79,6 +80,10 @@ void GlobalDetector::release(const exec::Warp &warp, Scope scope) {
 
 void GlobalDetector::acquire(const exec::Warp &warp, Scope scope) {
   if (scope >= Scope::Cluster) wideAcquires[warp.block->rankInCluster] = ordering.now();
+}
+
+void GlobalDetector::signalCopies(uint32_t thread, uint32_t mbarrier) {
+  copySignals.emplace(thread, ordering.now(), ordering.copyEngineOf(mbarrier));
 }
 
 void GlobalDetector::commitStores(const exec::Warp &warp, LaneMask lanes) {
@@ -268,6 +273,16 @@ Scope GlobalDetector::scopeBetween(const Piece &piece, const Touch &touch) const
   return touch.warp / blockWarps == piece.access.warp->block->rankInCluster ? Scope::Block : Scope::Cluster;
 }
 
+/// Whoever sees a copy's phase of an mbarrier comes after its read, although not after all that its issuer did. A bulk
+/// copy names its mbarrier at once; `cp.async` is covered by every later arrival.
+bool GlobalDetector::hasAwaitedCopy(const Piece &piece, const Touch &copy, uint32_t issuer, bool isBulk) const {
+  if (copy.cluster != grid.cluster()) return false;
+  return std::any_of(
+      copySignals.lower_bound({issuer, copy.time, 0}),
+      copySignals.lower_bound({issuer, isBulk ? copy.time + 1 : UINT32_MAX, 0}),
+      [&](const auto &signal) { return ordering.precedes(std::get<2>(signal), std::get<1>(signal), piece.thread); });
+}
+
 /// Whether an access leaves a narrower one alone. The bytes that an update keeps count as an atomic read.
 bool GlobalDetector::keepsNeighbour(const exec::Op &op, AccessKind kind, uint32_t bytes) {
   return kind == AccessKind::AtomicRead &&
@@ -281,6 +296,10 @@ std::optional<Kind> GlobalDetector::judge(const Piece &piece, const Group &group
       (group.laneBytes > piece.access.bytes && keepsNeighbour(earlier, group.kind, group.laneBytes)))
     return {};
   if (isAtomic(piece.kind) && isAtomic(group.kind)) return Kind::NarrowAtomics;
+  if (const std::string &name = kernel.info[group.op].mnemonic;
+      group.kind == AccessKind::Read && name.starts_with("cp.") &&
+      hasAwaitedCopy(piece, touch, other, name.starts_with("cp.async.bulk")))
+    return {};
   // A load that has had its value cannot see a later store. CUB's compaction in place counts on that, with no fence.
   if (piece.kind == AccessKind::Write && group.kind == AccessKind::Read) {
     if (!heard) heard = grid.heardBy(*piece.access.warp);

@@ -5,6 +5,7 @@
 #include "tilecheck/race/thread_op.h"
 
 #include <deque>
+#include <set>
 
 namespace tilecheck::check {
 
@@ -46,6 +47,8 @@ public:
   /// For an arrival or an atomic that releases, before the Ordering is told.
   void release(const exec::Warp &warp, exec::Scope scope);
   void acquire(const exec::Warp &warp, exec::Scope scope);
+  /// The thread's copies so far complete on that mbarrier.
+  void signalCopies(uint32_t thread, uint32_t mbarrier);
   // As in exec::Observer.
   void commitStores(const exec::Warp &warp, LaneMask lanes);
   void awaitStores(const exec::Warp &warp, LaneMask lanes, uint32_t latest);
@@ -84,6 +87,7 @@ private:
   }
   bool follows(const Piece &piece, const Touch &touch, uint32_t other);
   bool isReleasedInCluster(const Piece &piece, const Touch &touch, uint32_t other) const;
+  bool hasAwaitedCopy(const Piece &piece, const Touch &copy, uint32_t issuer, bool isBulk) const;
   bool keepsNeighbour(const exec::Op &op, exec::AccessKind kind, uint32_t bytes);
   bool hasObserved(const Piece &piece, const Touch &update, Bytes bytes);
   exec::Scope scopeBetween(const Piece &piece, const Touch &touch) const;
@@ -118,6 +122,8 @@ private:
   /// For each block, when it last released to more than itself, and acquired from more.
   std::vector<uint32_t> wideReleases, wideAcquires;
   std::map<uint32_t, Stores> storesOfThread;
+  /// By the issuing thread and the time: the engines on which its copies complete.
+  std::set<std::tuple<uint32_t, uint32_t, Ordering::Agent>> copySignals;
   /// What the GridOrdering gives for the present request, once it is needed.
   std::optional<ReleaseGraph::Node> acquired, seen, heard;
   uint64_t lastAddress = 1;

@@ -54,8 +54,15 @@ void KeptBytes::note(const exec::WarpAccess &access) {
   if (access.kind != AccessKind::Atomic) return;
   forEachLane(access.lanes, [&](unsigned lane) {
     const uint32_t kept = keptBytesOf(access, lane);
-    for (unsigned byte = 0; byte < access.bytes; ++byte)
-      if ((kept >> byte & 1) == 0) changes[access.offsets[lane] + byte] = {threadOf(access, lane), ordering.now()};
+    const uint32_t thread = threadOf(access, lane);
+    const auto comesFirst = [&](const Change &change) { return ordering.precedes(change.thread, change.time, thread); };
+    for (unsigned byte = 0; byte < access.bytes; ++byte) {
+      if ((kept >> byte & 1) != 0) continue;
+      auto &[last, rival] = changes[access.offsets[lane] + byte];
+      // One of another warp is the less likely to come before what this thread's warp does next.
+      if (!comesFirst(last) && (comesFirst(rival) || last.thread / kWarpSize != thread / kWarpSize)) rival = last;
+      last = {thread, ordering.now()};
+    }
   });
 }
 
@@ -66,8 +73,11 @@ bool KeptBytes::excuses(const Race &race) {
   const ThreadOp &wide = isLater ? race.later : race.earlier;
   if (wide.kind != AccessKind::Atomic) return mayIgnoreNeighbours(kernel, signals, wide.op, widthOf(wide));
   // The detector may name one lane of a request for all.
-  return std::ranges::all_of(std::span(changes).subspan(race.offset, kernel.narrowestAccess), [&](const Change &last) {
-    if (!isLater) return ordering.precedes(last.thread, last.time, race.later.thread);
+  return std::ranges::all_of(std::span(changes).subspan(race.offset, kernel.narrowestAccess), [&](const auto &both) {
+    const auto &[last, rival] = both;
+    if (!isLater)
+      return ordering.precedes(last.thread, last.time, race.later.thread) &&
+             ordering.precedes(rival.thread, rival.time, race.later.thread);
     return last.time != ordering.now() || last.thread / kWarpSize != wide.thread / kWarpSize ||
            last.thread == race.earlier.thread;
   });

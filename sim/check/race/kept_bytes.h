@@ -39,8 +39,8 @@ private:
   Signals &signals;
   /// By Op::accessSite.
   std::vector<uint32_t> widths;
-  /// For each byte, the last atomic that did more than keep it.
-  std::vector<Change> changes;
+  /// For each byte, the last atomic that did more than keep it, and one before that it may not follow.
+  std::vector<std::array<Change, 2>> changes;
 };
 
 } // namespace tilecheck::check

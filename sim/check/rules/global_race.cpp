@@ -185,8 +185,13 @@ public:
   }
   void sharedAccess(const exec::WarpAccess &access) override {
     if (access.op->role != exec::Role::Effect) return;
+    if (access.timing == exec::Timing::Signalled && access.issuer)
+      detector.signalCopies(access.warp->thread(*access.issuer), access.mbarrier);
     if (access.kind == AccessKind::Atomic) detector.release(*access.warp, access.op->scope);
     if (access.kind == AccessKind::AtomicRead) detector.acquire(*access.warp, access.op->scope);
+  }
+  void copiesHandedOver(const exec::Warp &warp, LaneMask lanes, uint32_t mbarrier) override {
+    forEachLane(lanes, [&](unsigned lane) { detector.signalCopies(warp.thread(lane), mbarrier); });
   }
   void acquired(const exec::Warp &warp, LaneMask, exec::SyncObject object) override {
     if (object.kind == exec::SyncObject::Kind::ClusterBarrier) detector.acquire(warp, exec::Scope::Cluster);
@@ -223,7 +228,8 @@ void watchGlobalMemory(Checkers &checkers) {
     checkers.add(std::make_unique<CopyChecker>(checkers));
   if (checkers.globalHistory != nullptr)
     checkers.add(std::make_unique<GlobalRaceChecker>(checkers),
-                 {.accesses = checkers.names.shape.cluster.volume() > 1, .globalAccesses = true});
+                 {.accesses = checkers.names.shape.cluster.volume() > 1 || usesAsyncProxy(checkers.names.kernel),
+                  .globalAccesses = true});
 }
 
 } // namespace tilecheck::check

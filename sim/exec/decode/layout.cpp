@@ -139,6 +139,7 @@ private:
     const BasicBlock &block = blocks[number];
     DraftOp jump{.op = {.guard = alwaysTrue, .flow = Flow::Branch}, .info = function.ops[block.end - 1].info};
     jump.info.join = kNone;
+    jump.info.repeat = {};
     if (pieces[at].isLatch) {
       if (isTarget[at]) emitBranch(jump, at, pieceOf[number]);
       return;

@@ -69,6 +69,11 @@ void readSource(const Op &op, Warp &warp, LaneMask lanes, std::byte *to) {
     whole = locate(request, whole, ptx::Space::Global, op.input(1), 0);
     request.read(to);
   }
+  // These stop the launch.
+  forEachLane(partial, [&](unsigned lane) {
+    if (warp.readBits(op.input(1), lane) % op.variant != 0)
+      locate(request, 1U << lane, ptx::Space::Global, op.input(1), 0);
+  });
   request.bytes = 1;
   forEachLane(partial, [&](unsigned lane) {
     for (unsigned byte = 0; byte < sizes[lane]; ++byte) {

@@ -203,7 +203,15 @@ DraftOp &emitOnBarrier(Decoder &decoder, Handler handler, size_t operand, std::v
                        std::vector<Operand> values) {
   const Scope scope = takeScope(decoder, Scope::Block);
   takeMemoryOrder(decoder);
-  const Address address = decoder.address(decoder.operand(operand), decoder.takeSpace());
+  const ptx::Operand &brackets = decoder.operand(operand);
+  ptx::Space space = decoder.takeSpace();
+  // libcu++ gives the generic form a shared address of 32 bits, which can mean nothing else.
+  if (space == ptx::Space::Generic && brackets.kind == ptx::Operand::Kind::Address && !brackets.elements.empty() &&
+      brackets.elements[0].kind == ptx::Operand::Kind::Name)
+    if (const ptx::Variable *base = decoder.binding(brackets.elements[0]).variable;
+        base != nullptr && base->space == ptx::Space::Register && base->type->bits == 32)
+      space = ptx::Space::Shared;
+  const Address address = decoder.address(brackets, space);
   DraftOp &draft =
       decoder.emitAccess(handler, Role::Effect, address, sizeof(State), std::move(outputs), std::move(values));
   draft.op.scope = scope;

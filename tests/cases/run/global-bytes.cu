@@ -30,6 +30,17 @@ __global__ void countInShared(int *out, int other) {
   out[threadIdx.x] = bytes[threadIdx.x % 4];
 }
 
+// Thread 32's own update is the last, but not the only one.
+__global__ void clearAfterBits(int *out, int other) {
+  __shared__ alignas(4) unsigned char bytes[4];
+  if (threadIdx.x < 4) bytes[threadIdx.x] = 0;
+  __syncthreads();
+  if (threadIdx.x % 32 == 0) atomicOr(reinterpret_cast<unsigned *>(bytes), 1 + threadIdx.x);
+  if (threadIdx.x == 32) bytes[other] = 0; // expect: missing-barrier
+  __syncthreads();
+  out[threadIdx.x] = bytes[threadIdx.x % 4];
+}
+
 // Each thread has a byte of its own, and the odd ones treat theirs as atomic.
 __global__ void ownBytes(unsigned char *data, int *out) {
   __shared__ alignas(4) unsigned char tile[64];
@@ -52,6 +63,7 @@ int main() {
   countBeside<<<1, 64>>>(zeros<short>(), kOther);
   storeLater<<<1, 64>>>(zeros<unsigned char>(), kOther);
   countInShared<<<1, 96>>>(zeros(), kOther);
+  clearAfterBits<<<1, 64>>>(zeros(), kOther);
   ownBytes<<<1, 64>>>(zeros<unsigned char>(), zeros());
   clearWhenAllAreSet<<<32, 1>>>(zeros<unsigned>());
   return cudaDeviceSynchronize() != cudaSuccess;

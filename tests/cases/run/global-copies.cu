@@ -55,6 +55,36 @@ template <int Alignment> __global__ void clearBehindBarrier(int *data, int *out)
   out[threadIdx.x] = tile[threadIdx.x];
 }
 
+// The issuer arrives before it copies, so the others come after the copy through its own signal alone.
+template <bool IsBulk> __global__ void doubleAfterLoad(int *data) {
+  __shared__ alignas(16) int tile[64];
+  __shared__ uint64_t landed;
+  if (threadIdx.x == 0) {
+    ptx::mbarrier_init(&landed, 1);
+    ptx::fence_proxy_async();
+  }
+  __syncthreads();
+  if (threadIdx.x == 0 && IsBulk) {
+    ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared, &landed, sizeof(tile));
+    ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, tile, data, sizeof(tile), &landed);
+  } else if (threadIdx.x == 0) {
+    for (int at = 0; at < 64; at += 4) __pipeline_memcpy_async(&tile[at], &data[at], 16);
+    ptx::cp_async_mbarrier_arrive_noinc(&landed);
+  }
+  while (!ptx::mbarrier_try_wait_parity(&landed, 0)) {}
+  data[threadIdx.x] = 2 * tile[threadIdx.x];
+}
+
+// The copy is rounded up, and nothing reads the part whose source is cleared.
+__global__ void clearPastEnd(int *data, int *out) {
+  __shared__ alignas(16) int tile[4];
+  __pipeline_memcpy_async(tile, data, 16);
+  __pipeline_commit();
+  data[3] = -1;
+  __pipeline_wait_prior(0);
+  for (int at = 0; at < 3; ++at) out[at] = static_cast<volatile int *>(tile)[at];
+}
+
 __device__ void stage(const int *in, int *staged) {
   __shared__ alignas(16) int tile[64];
   tile[threadIdx.x] = in[threadIdx.x];
@@ -91,6 +121,9 @@ int main() {
   doubleInPlace<<<1, 64>>>(numbers(), 5);
   clearBehindBarrier<4><<<1, 64>>>(numbers(), zeros());
   clearBehindBarrier<16><<<1, 64>>>(numbers(), zeros());
+  doubleAfterLoad<true><<<1, 64>>>(numbers());
+  doubleAfterLoad<false><<<1, 64>>>(numbers());
+  clearPastEnd<<<1, 1>>>(numbers(), zeros());
   readBack<<<1, 64>>>(numbers(), zeros(), zeros());
   handOver<<<2, 64>>>(numbers(), zeros(), zeros(), zeros(), 1);
   return cudaDeviceSynchronize() != cudaSuccess;

@@ -52,6 +52,18 @@ __global__ void keepWrittenHalf(const int *in, unsigned short *halves, int *out,
   out[threadIdx.x] = __popcll(even & mask);
 }
 
+// Two warps lie wholly past the input. A zero, and a shift by the word's width, leave nothing of an unwritten key.
+__global__ void discountTail(const int *in, int *out, int written) {
+  __shared__ int keys[128];
+  fill(keys, in, written);
+  const int isValid = in[threadIdx.x < written] - 1;
+  const unsigned all = __ballot_sync(~0U, keys[threadIdx.x] > 5); // expect: uninitialized-read warning
+  unsigned none;
+  asm("shl.b32 %0, %1, %2;" : "=r"(none) : "r"(all), "r"(written - 8));
+  out[threadIdx.x] = __popc(__ballot_sync(~0U, keys[threadIdx.x] * isValid > 5)) + __popc(none);
+  if (kMore && threadIdx.x == 127) out[threadIdx.x] = all;
+}
+
 // One written key that passes decides alone.
 __global__ void anyAbove(const int *in, int *out, int limit) {
   __shared__ int keys[32];
@@ -97,6 +109,7 @@ int main() {
   findLargest<<<1, 1>>>(numbers(), zeros(), 4 - kMore);
   countBallot<<<1, 32>>>(numbers(), zeros(), 20, 20 + kMore);
   keepWrittenHalf<<<1, 32>>>(numbers(), zeros<unsigned short>(), zeros(), 0xffff'ffff'0000'ffff);
+  discountTail<<<1, 128>>>(numbers(), zeros(), 40);
   anyAbove<<<1, 32>>>(numbers(), zeros(), 19 + kMore);
   allBelow<<<1, 96>>>(numbers(), zeros(), 40 + kMore);
   firstEven<<<1, 32>>>(numbers(), zeros(), 32 - kMore);
