@@ -98,6 +98,10 @@ private:
     }
     const bool isSizeOpen = !question.bytes && (task.leavesBytesOpen || areBytesOpen(task.site));
     std::optional<OpenObligation> outside = checkBounds(proving, isSizeOpen ? &answer.need : nullptr);
+    // Bytes that the host cannot give are no condition.
+    if (!outside && isSizeOpen && task.site.isVisible && !answer.need.dependsOnArguments &&
+        proofContext.solve(std::array{atMost(constant(64, answer.need.bytes), site.dynamicBytes)}).isImpossible())
+      outside = checkBounds(proving, nullptr);
     if (outside && (inferSizes(*outside, proofContext) || excuseIndex(*outside, proofContext))) return false;
     if (outside && !isSizeOpen && excuseBytes(proving)) outside.reset();
     const std::optional<OpenObligation> misaligned = checkAlignment(proving);
@@ -260,6 +264,8 @@ private:
     if (store.instruction != unproved.other->instruction || store.instruction->access != AccessKind::Write ||
         !unproved.answer.exists())
       return false;
+    // Where a texel comes from is not followed, so all threads may get the same one.
+    if (std::ranges::any_of(task.form.instructions, &Instruction::isData)) return false;
     const auto isOwnIndex = [&](const Term &one) {
       return proofContext.isLoaded(one) && proofContext.scopeOf(one) == Scope::Thread;
     };

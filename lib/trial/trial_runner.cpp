@@ -37,7 +37,7 @@ TrialRunner::TrialRunner(const frontend::MarkedKernel &marked, const std::string
       chains(chains),
       blockBudget(blockBudget),
       program(lower(marked, target, chains), memory, findArch(target), exec::Results::MayBeMadeUp),
-      kernel(&program.kernel(marked.function == nullptr ? marked.ptxSymbol : program.kernelSymbols().front())),
+      kernel(&program.kernel(program.kernelSymbols().size() == 1 ? program.kernelSymbols().front() : marked.ptxSymbol)),
       names(*kernel, {}, chains, ViewTable(marked.arrays, marked.views, *kernel, 0), marked.chains),
       nest(*kernel),
       usage(marked.views.size()) {

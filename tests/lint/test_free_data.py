@@ -123,3 +123,55 @@ void launch(int *flag, const int *in) { k<<<1, 64>>>(flag, in); }
 """
     )
     assert lint(tilecheck, source)[1] not in PROOFS
+
+
+def test_length_may_change_before_an_arrival_at_the_block_barrier(tilecheck):
+    source = """__global__ void k(int *flag) {
+  __shared__ int s[64];
+  if (threadIdx.x < 32) {
+    const int before = *flag;
+    __syncwarp();
+    if (threadIdx.x == 0) *flag = 0;
+    asm volatile("bar.arrive 0, 64;" ::: "memory");
+    if (threadIdx.x == 0) if (before == 123456) s[0] = 1;
+  } else {
+    __syncthreads();
+    if (threadIdx.x == 32) if (*flag != 123456) s[0] = 2;
+  }
+}
+void launch(int *flag) { k<<<1, 64>>>(flag); }
+"""
+    assert lint(tilecheck, source)[1] not in PROOFS
+
+
+def test_tag_may_not_be_changed_through_the_cluster_window(tilecheck):
+    source = """__global__ void k(int *next, int *out, int tiles) {
+  __shared__ int mailbox[4], last;
+  __shared__ uint64_t posted, taken;
+  const int t = threadIdx.x;
+  if (t == 0) { init(&posted, 1); init(&taken, 64); }
+  __syncthreads();
+  if (t == 64) {
+    for (unsigned k = 0;; ++k) {
+      const int tile = atomicAdd(next, 1);
+      await(&taken, (k & 1) ^ 1);
+      mailbox[0] = tile;
+      last = k;
+      asm volatile("red.shared::cluster.add.u32 [%0], %1;"
+                   ::"r"(at(mailbox)), "r"(out[0] == 123456 ? 1 << 20 : 0) : "memory");
+      arrive(&posted);
+      if (tile >= tiles) break;
+    }
+  } else if (t < 64) {
+    for (unsigned j = 0;; ++j) {
+      await(&posted, j & 1);
+      const int own = mailbox[0];
+      arrive(&taken);
+      if (!(tiles > own)) break;
+    }
+    out[1 + t] = last;
+  }
+}
+void launch(int *next, int *out, int tiles) { k<<<1, 96>>>(next, out, tiles); }
+"""
+    assert lint(tilecheck, HELPERS + source)[1] not in PROOFS

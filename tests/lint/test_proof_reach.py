@@ -102,7 +102,7 @@ KERNELS = {
     "an index from a texture": (
         kernel(
             """s[t] = p[t]; __syncthreads();
-  for (int i = 0; i < tex1Dfetch<int>(n, 0); ++i) p[t] += s[tex1Dfetch<int>(n, i)];"""
+  for (int i = 0; i < 4; ++i) p[t] += s[tex1Dfetch<int>(n, i)];"""
         ),
         ["loaded data keeps the index on line 6 inside 's', below 64"],
         [("__syncthreads();", "")],
@@ -151,3 +151,49 @@ void launch(float *p, int warps) {
     assert verdict == "conditional"
     assert any("bytes of dynamic shared memory" in text for text in result.report["kernels"][0]["assumptions"])
     assert lint(tilecheck, changed(source, " + warps)", ")"))[1] not in PROOFS
+
+
+def verdicts(tilecheck, source):
+    report = tilecheck.check("lint", tilecheck.write("k.cu", source), "--arch", "sm_90a").report
+    return {one["name"]: one["verdict"] for one in report["kernels"]}
+
+
+CHILD = """__global__ void child(float *p) {
+  __shared__ float c[64];
+  c[threadIdx.x] = 0;
+  p[threadIdx.x] = c[threadIdx.x];
+}"""
+
+
+def test_parent_is_tried_and_not_its_child(tilecheck):
+    racy = kernel("s[t] = p[t]; p[t] = s[63 - t]; if (t == 0) child<<<1, 64>>>(p + 64);", CHILD)
+    assert verdicts(tilecheck, racy)["k"] == "faulty"
+    clean = kernel("if (t == 0) child<<<1, 64>>>(p);", CHILD, "k<<<1, 128>>>(p, n)")
+    assert verdicts(tilecheck, clean)["k"] == "proved"
+
+
+@pytest.mark.parametrize("body", ["[&] { child<<<1, 128>>>(p); }();", "start(p, 128);"])
+def test_launch_from_a_lambda_or_a_function_for_both_sides(tilecheck, body):
+    top = CHILD + "\n__host__ __device__ void start(float *p, int n) { child<<<1, n>>>(p); }"
+    assert verdicts(tilecheck, kernel(body, top, "start(p, 64); k<<<1, 1>>>(p, n)"))["child"] != "proved"
+
+
+def test_texel_that_guards_an_access_is_data(tilecheck):
+    body = "s[t] = p[t]; __syncthreads(); if (tex1Dfetch<int>(n, t)) p[t] = s[t + 1];"
+    assert lint(tilecheck, kernel(body))[1] != "faulty"
+
+
+def test_one_texel_cannot_send_threads_apart(tilecheck):
+    assert lint(tilecheck, kernel("s[tex1Dfetch<int>(n, 0)] = p[t]; __syncthreads(); p[t] = s[t];"))[1] not in PROOFS
+
+
+def test_bytes_that_the_host_cannot_give_are_no_condition(tilecheck):
+    source = """void query(int *);
+__global__ void k(float *p) {
+  extern __shared__ float s[];
+  s[threadIdx.x] = p[threadIdx.x];
+  if (p[threadIdx.x] == 123456.f) s[threadIdx.x + 64] = 1;
+}
+void launch(float *p) { int x; query(&x); if (x >= 64 && x <= 100) k<<<1, 64, 4 * x>>>(p); }
+"""
+    assert lint(tilecheck, source)[1] not in PROOFS

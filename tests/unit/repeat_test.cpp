@@ -87,7 +87,7 @@ TEST_CASE("blocks repeat although data steers their addresses and branches") {
            fill + isOdd + "@%p0 st.shared.u32 [%m], %t;",
            fill + isOdd + "@%p0 bra odd; st.shared.u32 [%m], %t; bra done; odd: ld.shared.u32 %r7, [%m]; done:",
        }) {
-    const Simulation run = compare("mov.u32 %r7, 0; " + middle + finish);
+    const Simulation run = compare(fmt::format("mov.u32 %r7, 0; {}{}", middle, finish));
     CHECK(run.alarms().empty());
     CHECK(repeatsOf(run) == kBlocks - 1);
   }

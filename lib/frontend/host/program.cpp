@@ -212,6 +212,9 @@ void Program::addUses(const Decl *user, const Stmt *code, bool isOnDevice) {
     const auto *variable = dyn_cast<VarDecl>(used);
     if (isOnDevice) {
       if (function && isKernel(function)) kernelsUsedOnDevice.insert(function);
+      // A lambda, or a function for both sides, may launch from the device too.
+      if (function && !isKernel(function) && !isLibrary(function) && reachedOnDevice.insert(function))
+        addUses(function, function->getBody(), true);
       return;
     }
     if (!function && (!variable || !variable->hasGlobalStorage())) return;

@@ -82,6 +82,8 @@ public:
   llvm::SetVector<const clang::VarDecl *> globals;
   /// The kernels that device code names.
   llvm::SetVector<const clang::FunctionDecl *> kernelsUsedOnDevice;
+  /// The other functions that it names, each of which is searched once.
+  llvm::SetVector<const clang::FunctionDecl *> reachedOnDevice;
   /// For a summary: the functions and kernels that the file uses and another may define.
   llvm::SetVector<const clang::FunctionDecl *> foreignFunctions;
   /// Whether launches may be recorded in a graph, and run later.

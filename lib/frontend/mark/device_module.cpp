@@ -347,6 +347,12 @@ std::unique_ptr<Module> DeviceModule::extract(const SourceKernel &kernel) {
     flatten(*function);
     resolveCallsThroughPointers(*function);
     foldSpaceTests(*function);
+    // A grid that the device launches is no part of this kernel, and neither are its arrays.
+    for (Instruction &instruction : instructions(*function))
+      if (auto *call = dyn_cast<CallInst>(&instruction);
+          call && call->getCalledOperand()->getName().starts_with("__cudaCDP2"))
+        for (Use &argument : call->args())
+          if (isa<Function>(argument->stripPointerCasts())) argument.set(Constant::getNullValue(argument->getType()));
     for (Instruction &instruction : instructions(*function))
       for (Value *operand : instruction.operands()) addReferences(operand, needed);
   }

@@ -390,7 +390,7 @@ void noteIndicesRead(MarkedKernel &kernel) {
 
 MarkedKernel TranslationUnit::mark(const SourceKernel &source) const {
   if (markWithoutIr) return markWithoutIr(source);
-  MarkedKernel kernel{.module = device->extract(source)};
+  MarkedKernel kernel{.module = device->extract(source), .ptxSymbol = source.symbol};
   kernel.function = kernel.module->getFunction(source.symbol);
   if (const auto site = std::ranges::find(launches, source.symbol, &LaunchSite::kernelSymbol); site != launches.end())
     kernel.function = passConstants(*kernel.function, site->arguments);

@@ -47,9 +47,7 @@ bool usesTexture(const CallInst &call) {
 
 GlobalVariable *newGlobal(Module &module, Type *type, bool isTexel = false) {
   constexpr unsigned kGlobalAddressSpace = 1;
-  // A count that is looked up in a texture should let its loop run.
-  Constant *value = isTexel && type->isIntegerTy() ? ConstantInt::get(type, 1) : Constant::getNullValue(type);
-  return new GlobalVariable(module, type, false, GlobalValue::ExternalLinkage, value,
+  return new GlobalVariable(module, type, false, GlobalValue::ExternalLinkage, Constant::getNullValue(type),
                             (isTexel ? kTexelPrefix : "tc_result_") + std::to_string(module.global_size()), nullptr,
                             GlobalValue::NotThreadLocal, kGlobalAddressSpace);
 }

@@ -5,6 +5,7 @@
 // takes no datum after that trip, and each load gets what was stored on the trip with its own number. For that the
 // stores put a tag in the datum's place. The tags depend on `count`, so the kernel cannot make one up, and
 // `areRelaysSealed` shows that it cannot copy or patch one and that the thread is alone.
+#include "inline_ptx.h"
 #include "kernel_edits.h"
 #include "preparation.h"
 
@@ -51,6 +52,18 @@ std::pair<const llvm::Value *, int64_t> memberOf(const llvm::Instruction &access
     }
     address = llvm::cast<llvm::User>(address)->getOperand(0);
   }
+}
+
+/// Whether it can copy or change a tag in a way that `areRelaysSealed` does not see.
+bool movesSharedDataUnseen(const llvm::Instruction &instruction) {
+  const auto *call = dyn_cast<llvm::CallInst>(&instruction);
+  const auto *assembly = call ? dyn_cast<llvm::InlineAsm>(call->getCalledOperand()) : nullptr;
+  return assembly && llvm::any_of(effectsOf(assembly->getAsmString()), [](const PtxEffect &effect) {
+           const llvm::StringRef name = effect.mnemonic, opcode = name.split('.').first;
+           return effect.kind == PtxEffect::Kind::Simulated &&
+                  (opcode == "cp" ? name.contains(".bulk") && name.contains(".shared") && !name.contains(".global")
+                                  : opcode == "ld" || opcode == "st" || opcode == "atom" || opcode == "red");
+         });
 }
 
 class Relay {
@@ -170,7 +183,7 @@ private:
 
 bool countRelayedData(llvm::Function &kernel, llvm::Value &count) {
   Relay relay(kernel);
-  if (!relay.find()) return false;
+  if (llvm::any_of(llvm::instructions(kernel), movesSharedDataUnseen) || !relay.find()) return false;
   relay.replace(count);
   return true;
 }

@@ -74,6 +74,8 @@ Part partOf(const llvm::InlineAsm &assembly) {
     const bool copiesIntoShared = name.starts_with("cp.") && name.find(".shared") < name.find(".global");
     part.writes |= usesMemory && !isOnShared && !copiesIntoShared && !startsWithAny(name, {"ld", "bar"});
     part.isBlockBarrier |= effect.kind == Kind::Barrier;
+    // `bar.arrive 0` lets another warp past its block barrier.
+    part.waits |= name.starts_with("bar") && effect.kind != Kind::Barrier;
     part.waits |= effect.waits || effect.kind == Kind::Polls || effect.kind == Kind::Unknown ||
                   (usesMemory && startsWithAny(name, {"ld.", "atom"}) && !name.contains(".nc"));
   }

@@ -201,9 +201,9 @@ void multiply(const ProductForm &form, FactorWords a, const float *b, Warp &warp
   // Elsewhere a result may take the register of a later tile's addend.
   const bool isOneTile = form.rowBlocks == kTileSide && form.columnBlocks <= kTileSide;
   const bool isInPlace = form.c == F32 && form.d == F32 && (isOneTile || c.empty() || c.data() == d.data());
-  const auto byTiles = form.rowBlocks % kTileSide != 0      ? multiplyByTiles<1, 1>
-                       : form.columnBlocks % kTileSide != 0 ? multiplyByTiles<kTileSide, 1>
-                                                            : multiplyByTiles<kTileSide, kTileSide>;
+  auto byTiles = multiplyByTiles<1, 1>;
+  if (form.rowBlocks % kTileSide == 0) byTiles = multiplyByTiles<kTileSide, 1>;
+  if ((form.rowBlocks | form.columnBlocks) % kTileSide == 0) byTiles = multiplyByTiles<kTileSide, kTileSide>;
   byTiles(form, rows, b, {warp, c, d, isInPlace ? nullptr : sums});
   if (isInPlace) return;
   for (unsigned at = 0; at < form.sumRegisters(F32) && form.c != F32; ++at) {
