@@ -173,12 +173,12 @@ def test_budget_limits_the_instantiations_and_can_be_lifted(tilecheck):
   for (int i = 0; i < 20000; ++i) line[threadIdx.x] = i;
 }
 """
-    source += "void host(int *out) {" + "".join(f"spin<{n}><<<1, 32>>>(out);" for n in range(24)) + "}"
+    source += "void host(int *out) {" + "".join(f"spin<{n}><<<1, 32>>>(out);" for n in range(96)) + "}"
     (kernel,) = tilecheck.check("lint", tilecheck.write("a.cu", source), "--budget", "1").report["kernels"]
     assert kernel["verdict"] == "unknown"
-    assert "of its 24 instantiations were tried" in kernel["reasons"][0]
+    assert "of its 96 instantiations were tried" in kernel["reasons"][0]
     assert any("--budget" in reason for reason in kernel["reasons"])
-    assert tilecheck.check("lint", "a.cu", "--budget", "20").report["kernels"][0]["verdict"] == "proved"
+    assert tilecheck.check("lint", "a.cu", "--budget", "40").report["kernels"][0]["verdict"] == "proved"
 
 
 CLUSTER = """#include <cooperative_groups.h>
