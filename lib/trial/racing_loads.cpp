@@ -27,6 +27,7 @@ void RacingLoads::sharedAccess(const exec::WarpAccess &access) {
   const uint32_t op = access.warp->cluster->kernel.indexOf(*access.op);
   if (!(races.areWritersKnown ? races.loads : races.stores).contains(op)) return;
   auto &writers = races.writers[barriers];
+  if (races.alwaysRace) loading |= access.lanes;
   forEachLane(access.lanes, [&](unsigned lane) {
     const uint32_t thread = access.warp->thread(lane);
     for (uint32_t word = access.offsets[lane] / kWordBytes; word * kWordBytes < access.offsets[lane] + access.bytes;

@@ -17,6 +17,8 @@ public:
     /// The loads that race in global memory: the cluster, the thread, the op and one of the bytes.
     std::set<std::tuple<uint64_t, uint32_t, uint32_t, uint64_t>> globalLoads;
     bool areWritersKnown = false, isValueUsed = false;
+    /// All that `loads` read counts as racing, at any time.
+    bool alwaysRace = false;
   };
 
   /// The load of a race between a plain load and a store; null for any other fault.

@@ -189,6 +189,28 @@ void TrialRunner::Run::excuseRacingLoads(std::vector<TrialFault> &faults, std::s
   std::erase_if(faults, RacingLoads::loadOf);
 }
 
+void TrialRunner::Run::excuseDeadLoads(std::vector<TrialFault> &faults, uint64_t rank) {
+  const auto loadOf = [&](const TrialFault &fault) -> const ThreadAccess * {
+    if ((!fault.is(rules::AsyncHazard) && !fault.is(rules::MissingBarrier)) || fault.finding.accesses.empty() ||
+        fault.access.isAsync == fault.other.isAsync)
+      return nullptr;
+    const ThreadAccess &plain = fault.access.isAsync ? fault.other : fault.access;
+    return kernel.ops[plain.op].role == exec::Role::Load ? &plain : nullptr;
+  };
+  RacingLoads::Races races{.areWritersKnown = true, .alwaysRace = true};
+  for (const TrialFault &fault : faults)
+    if (const ThreadAccess *load = loadOf(fault)) races.loads.insert(load->op);
+  if (races.loads.empty() || settings.isTentative) return;
+  runner.memory.reset(settings.pattern);
+  TrialContext context(runner.marked, kernel, runner.chains, trial);
+  RacingLoads follower(context, surroundings(nullptr), course(), races);
+  execute(rank, follower);
+  outcome.isExhaustive = false;
+  if (races.isValueUsed) return;
+  std::ranges::copy_if(faults, std::back_inserter(outcome.doubtfulFaults), loadOf);
+  std::erase_if(faults, loadOf);
+}
+
 void TrialRunner::Run::excuseShuffledLoads(std::vector<TrialFault> &faults, uint64_t rank) {
   const auto mayBeOrdered = [](const TrialFault &fault) {
     return RacingLoads::loadOf(fault) == &fault.other &&
@@ -233,6 +255,7 @@ void TrialRunner::Run::takeSharedFaults(uint64_t rank, Pilot &pilot, const Trial
   // Also after a stop: what follows it may use a racing value, but nothing shows that it does.
   excuseRacingLoads(faults, {&rank, 1}, {});
   excuseShuffledLoads(faults, rank);
+  if (!ended.stop) excuseDeadLoads(faults, rank);
   std::ranges::move(sampler.conflicts(), std::back_inserter(faults));
   const Taint branches = pilot.branchTaint() & trial.madeUp();
   if (ended.stop && ended.stop->cause == Cause::Deadlock && (branches & kLoaded) == 0 && !trial.launch.isBlockMadeUp)

@@ -24,6 +24,8 @@ private:
   bool learnsAssertion(const exec::Stop &stop, const Pilot &pilot);
   /// Moves the races of loads whose values are dropped to the doubtful faults.
   void excuseRacingLoads(std::vector<TrialFault> &faults, std::span<const uint64_t> ranks, RacingLoads::Races races);
+  /// Those that race with a copy, which outlasts barriers. No value of such a load may be used at all.
+  void excuseDeadLoads(std::vector<TrialFault> &faults, uint64_t rank);
   /// The same for a store that cannot overtake the load, as a shuffle between them waits for its value.
   void excuseShuffledLoads(std::vector<TrialFault> &faults, uint64_t rank);
   void takeSharedFaults(uint64_t rank, Pilot &pilot, const TrialContext &context, const exec::Outcome &ended,

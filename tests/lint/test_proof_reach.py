@@ -197,3 +197,9 @@ __global__ void k(float *p) {
 void launch(float *p) { int x; query(&x); if (x >= 64 && x <= 100) k<<<1, 64, 4 * x>>>(p); }
 """
     assert lint(tilecheck, source)[1] not in PROOFS
+
+
+@pytest.mark.parametrize(("use", "is_faulty"), [("p[t] = early;", True), ("p[t] = n != n ? early : 1;", False)])
+def test_load_beside_a_copy_is_a_fault_only_if_it_is_used(tilecheck, use, is_faulty):
+    body = "s[t] = 0; __syncthreads(); copy(&s[t], p + t); const float early = s[63 - t]; awaitCopies(); "
+    assert (lint(tilecheck, kernel(body + use, COPY))[1] == "faulty") == is_faulty
