@@ -26,6 +26,13 @@ public:
   void clusterFinished(const exec::Cluster &finished) override {
     owner.clusterFinished(finished);
     ++model.repeats;
+    // Under the scheduler, another warp may be the first to stop.
+    owner.doubtsRepeat |= finished.stopped.has_value();
+  }
+  bool takesGroup(const exec::AccessGroup &group, const exec::GlobalWindow &window) override {
+    if (owner.watchesGlobalAccesses() || (owner.screen && !owner.screen->takes(group, window))) return false;
+    owner.sectors.count(group, window);
+    return true;
   }
   void globalAccess(const exec::WarpAccess &access, const exec::GlobalWindow &window) override {
     owner.LaunchObserver::globalAccess(access, window);
@@ -37,8 +44,7 @@ public:
   }
 
 private:
-  [[noreturn]] void doubt(const exec::Op &op, const exec::Warp &warp) const {
-    owner.doubtsRepeat = true;
+  [[noreturn]] static void doubt(const exec::Op &op, const exec::Warp &warp) {
     warp.cluster->stop(exec::Stop::Cause::Trap, op, warp, 0, "");
   }
 

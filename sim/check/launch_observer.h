@@ -46,7 +46,7 @@ public:
   SectorCounter sectors{names.kernel};
   /// Set it before the first cluster starts, if at all.
   std::optional<GlobalScreen> screen;
-  /// It has stopped a repeating cluster whose steered accesses may be faulty. Nothing of the run can be trusted then.
+  /// A repeating cluster has stopped, or its steered accesses may be faulty. Nothing of the run can be trusted then.
   bool doubtsRepeat = false;
 
 private:

@@ -71,11 +71,11 @@ uint32_t SectorCounter::sectorsOf(const exec::WarpAccess &access, uint32_t skew)
   return hasNoGaps || spanned <= 2 ? spanned : countScattered(access.offsets, skew);
 }
 
-void SectorCounter::countUnusual(const exec::WarpAccess &access, const exec::GlobalWindow &window) {
+void SectorCounter::countUnusual(const exec::WarpAccess &access, const exec::GlobalWindow &window, uint64_t times) {
   const exec::Op &op = *access.op;
   if (op.role == exec::Role::Effect && access.bytes == 1)
     return countPartialCopy(access, window.origin + access.lowest);
-  if (op.role != exec::Role::Effect && access.pattern == Pattern::Broadcast) return add(op, 1, 1);
+  if (op.role != exec::Role::Effect && access.pattern == Pattern::Broadcast) return add(op, 1, 1, times);
   Shape &known = shapes[kernel.indexOf(op) % shapes.size()];
   const uint32_t skew = window.origin % kSectorBytes, distance = access.offsets[0] - known.offsets[0];
   uint32_t differences = (access.lanes ^ known.lanes) | (distance + skew - known.skew) % kSectorBytes;
@@ -83,7 +83,7 @@ void SectorCounter::countUnusual(const exec::WarpAccess &access, const exec::Glo
     differences |= access.offsets[lane] - known.offsets[lane] - distance;
   if (differences != 0 || known.op != &op) known = {access.offsets, &op, access.lanes, skew, sectorsOf(access, skew)};
   const uint32_t bytes = (access.lanes == kAllLanes ? kWarpSize : std::popcount(access.lanes)) * access.bytes;
-  add(op, known.sectors, std::min(known.sectors, (bytes + kSectorBytes - 1) / kSectorBytes));
+  add(op, known.sectors, std::min(known.sectors, (bytes + kSectorBytes - 1) / kSectorBytes), times);
 }
 
 void SectorCounter::addTo(std::vector<OpSectors> &sums) const {

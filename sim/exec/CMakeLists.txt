@@ -5,8 +5,10 @@ tilecheck_library(exec
     decode/basic_blocks.cpp
     decode/call_graph.cpp
     decode/decoder.cpp
+    decode/displacement_planner.cpp
     decode/function_builder.cpp
     decode/kernel_builder.cpp
+    decode/known_values.cpp
     decode/layout.cpp
     decode/merged_accesses.cpp
     decode/registers.cpp
@@ -56,9 +58,12 @@ tilecheck_library(exec
     memory.cpp
     memory_request.cpp
     program.cpp
+    repeat/displacements.cpp
+    repeat/interleaver.cpp
     repeat/recorder.cpp
     repeat/repeater.cpp
-    repeat/script.cpp
+    repeat/tape.cpp
+    repeat/track.cpp
     standings.cpp
     tensor_map.cpp
     vector/dispatch.cpp

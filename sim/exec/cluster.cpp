@@ -111,6 +111,7 @@ void Cluster::placeWarps() {
   for (size_t index = 0; index < warps.size(); ++index) {
     Warp &warp = warps[index];
     warp.files = {registers.get() + index * kernel.registerSlots * kSlotBytes, constants};
+    warp.fileStrides = {kernel.registerSlots * kSlotBytes, 0};
     warp.cluster = this;
     warp.block = &blocks[index / warpsPerBlock];
     warp.index = index;
@@ -185,9 +186,9 @@ Cluster::Status Cluster::run() {
   return finishAfter([this] { return runWarps(); });
 }
 
-void Cluster::follow(const Track &track) {
+void Cluster::follow(Script &script) {
   finishAfter([&] {
-    track.play(*this);
+    script.play(*this);
     return Status::Finished;
   });
 }

@@ -79,7 +79,8 @@ private:
   void work() {
     try {
       const DefaultFloatEnvironment floats;
-      if (launch.mayRepeat && !mayPoll)
+      // Scripts count on the range of %tid.
+      if (launch.mayRepeat && !mayPoll && launch.shape.block.volume() <= launch.kernel->maxThreads)
         repeatClusters();
       else
         runClusters();

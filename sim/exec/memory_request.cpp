@@ -26,6 +26,10 @@ void MemoryRequest::write(const std::byte *from) const {
   withSize(bytes, [&]<size_t Bytes>() { places().write<Bytes>(from); });
 }
 
+void recordGlobalAccess(const WarpAccess &access, const GlobalWindow &window) {
+  access.warp->cluster->recorder->located(access, window);
+}
+
 void traceAddresses(const MemoryRequest &request, uint64_t origin) {
   const Cluster &cluster = *request.warp->cluster;
   if (cluster.isRecorded() && request.space == ptx::Space::Shared) cluster.recorder->located(request);

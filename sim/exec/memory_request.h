@@ -46,9 +46,14 @@ void locateSharedAddresses(MemoryRequest &request, LaneMask lanes);
 /// In a watched cluster: tells the observer or the recorder where each lane points: at `origin` plus its offset.
 void traceAddresses(const MemoryRequest &request, uint64_t origin);
 
+void recordGlobalAccess(const WarpAccess &access, const GlobalWindow &window);
+
 /// The kernel's arguments have global addresses here, but are no memory that threads share.
 inline void reportGlobalAccess(const WarpAccess &access, const Region &region, uint64_t origin) {
-  if (region.address != kArgumentWindow) access.warp->cluster->observer.globalAccess(access, {region, origin});
+  const Cluster &cluster = *access.warp->cluster;
+  if (cluster.isRecorded()) [[unlikely]]
+    recordGlobalAccess(access, {region, origin});
+  if (region.address != kArgumentWindow) cluster.observer.globalAccess(access, {region, origin});
 }
 
 /// A shared address names the thread's own block, unless the byte from this bit up is one more than a block's rank.

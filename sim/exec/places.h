@@ -43,6 +43,14 @@ struct Places {
         std::memcpy(to + at[lane], from + lane * Bytes, Bytes);
       });
   }
+  /// From the places of the same lanes, which has its offsets.
+  template <size_t Bytes> [[gnu::always_inline]] void copy(const Places &from) const {
+    if (from.isWholeRun()) return write<Bytes>(from.base + from.lowest);
+    if (isWholeRun()) return from.read<Bytes>(base + lowest);
+    visitLanes(lanes, [to = base, at = offsets, source = from.base, sources = from.offsets](unsigned lane) {
+      std::memcpy(to + at[lane], source + sources[lane], Bytes);
+    });
+  }
 };
 
 } // namespace tilecheck::exec

@@ -38,6 +38,8 @@ template <class Matches> LaneMask Warp::takePaths(Matches matches) {
 }
 
 void Warp::wake(LaneMask woken) {
+  if (cluster->isRecorded()) [[unlikely]]
+    cluster->recorder->woken();
   for (uint32_t at = pathCount; at-- > 0;) {
     Path &path = pathList[at];
     if (path.state != Waiting || (path.lanes & woken) == 0) continue;

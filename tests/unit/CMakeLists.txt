@@ -19,5 +19,7 @@ if(TILECHECK_ANALYZER)
   unit_test(launches SOURCES launches_test.cpp symbolic_test.cpp trial_plan_test.cpp USES tilecheck_frontend tilecheck_plan)
   unit_test(prover SOURCES prover_test.cpp USES tilecheck_check tilecheck_prover)
 endif()
-unit_test(simulator SOURCES checkers_test.cpp executor_test.cpp race_reference_test.cpp repeat_test.cpp hopper_test.cpp USES tilecheck_check)
+unit_test(simulator
+  SOURCES checkers_test.cpp displacement_test.cpp executor_test.cpp race_reference_test.cpp repeat_test.cpp hopper_test.cpp
+  USES tilecheck_check)
 unit_test(tools SOURCES gpu_test.cpp report_test.cpp toolchain_test.cpp USES tilecheck_runtime)

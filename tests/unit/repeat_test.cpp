@@ -1,6 +1,4 @@
-#include "simulation.h"
-
-#include <doctest/doctest.h>
+#include "repeats.h"
 
 #include <random>
 
@@ -8,33 +6,14 @@ using namespace tilecheck;
 
 namespace {
 
-constexpr uint32_t kBlocks = 24;
-
-std::vector<std::string> findingsOf(const Simulation &run) {
-  std::vector<std::string> texts = run.checked.report.errors;
-  for (const Finding &finding : run.checked.report.findings)
-    texts.push_back(fmt::format("{} {} {}", finding.rule->id, finding.place.line, finding.message));
-  return texts;
-}
-
-/// Runs a body with repeats, and checks that nothing differs without. `%r0` holds the block's index, `%out` is the
-/// thread's own word in the grid, and `%r1` holds data from there: 64 times that index, plus %t.
+/// `%r0` holds the block's index, `%out` is the thread's own word in the grid, and `%r1` holds data from there: 64 times
+/// that index, plus %t.
 Simulation compare(const std::string &body, uint32_t blocksInCluster = 1) {
-  CAPTURE(body);
-  const std::string text = R"(mov.u32 %r0, %ctaid.x; mad.wide.u32 %out, %r0, 256, %out; mad.lo.u32 %r1, %r0, 64, %t;
+  const std::string start = R"(mov.u32 %r0, %ctaid.x; mad.wide.u32 %out, %r0, 256, %out; mad.lo.u32 %r1, %r0, 64, %t;
     st.global.u32 [%out], %r1; ld.global.u32 %r1, [%out];
-    )" + body;
-  const LaunchShape shape{.grid = {kBlocks}, .block = {64}, .cluster = {blocksInCluster}};
-  const Simulation plain(text, shape, "", 1, false);
-  Simulation repeated(text, shape);
-  CHECK(plain.checked.outcome.repeatedClusters == 0);
-  CHECK(findingsOf(repeated) == findingsOf(plain));
-  CHECK(repeated.checked.report.launches == plain.checked.report.launches);
-  CHECK(repeated.output == plain.output);
-  return repeated;
+    )";
+  return compareRepeats(start + body, {.grid = {kBlocks}, .block = {64}, .cluster = {blocksInCluster}});
 }
-
-uint64_t repeatsOf(const Simulation &run) { return run.checked.outcome.repeatedClusters; }
 
 const std::string kReverse = R"(st.shared.u32 [%m], %r1; bar.sync 0;
   xor.b32 %r2, %t, 63; mad.lo.u32 %r2, %r2, 4, %s; ld.shared.u32 %r3, [%r2]; st.global.u32 [%out], %r3;
@@ -111,9 +90,34 @@ TEST_CASE("a fault that steered accesses have in one block is found") {
 TEST_CASE("a block that repeats another has its global accesses checked") {
   const std::string move = "setp.eq.u32 %p0, %r1, 1090; selp.b64 %rd0, ";
   CHECK(compare(kReverse + move + "%base, %out, %p0; st.global.u32 [%rd0], %r1;").alarms() == "global-race");
-  const Simulation stopped = compare(kReverse + move + "0, %out, %p0; ld.global.u32 %r4, [%rd0];");
-  CHECK(stopped.alarms() == "invalid-global-access");
-  CHECK(repeatsOf(stopped) == 17);
+  CHECK(compare(kReverse + move + "0, %out, %p0; ld.global.u32 %r4, [%rd0];").alarms() == "invalid-global-access");
+}
+
+TEST_CASE("of two bad addresses in a block that repeats another, the scheduler's first is reported") {
+  const Simulation run = compare(R"(setp.eq.u32 %p0, %r1, 1130; selp.b64 %rd0, 0, %out, %p0; ld.global.u32 %r4, [%rd0];
+    setp.eq.u32 %p0, %r1, 1090; selp.b64 %rd0, 4, %out, %p0; ld.global.u32 %r5, [%rd0];)");
+  CHECK(run.alarms() == "invalid-global-access");
+  CHECK(run.checked.outcome.stop.value_or(exec::Stop{}).thread == 2);
+}
+
+TEST_CASE("warps keep their order where it decides a result") {
+  const std::string zero = "st.shared.u32 [%m], 0; bar.sync 0; ";
+  const std::string finish = "bar.sync 0; ld.shared.u32 %r3, [%s]; st.global.u32 [%out], %r3;";
+  for (const std::string &body : {
+           zero + "atom.shared.add.u32 %r3, [%s], 1; atom.shared.add.u32 %r3, [%s], %r3; st.global.u32 [%out], %r3;",
+           zero + "red.shared.add.u32 [%s], %r1; red.shared.xor.b32 [%s], %r1; " + finish,
+           zero + "cvt.rn.f32.u32 %f0, %r1; rcp.rn.f32 %f1, %f0; red.shared.add.f32 [%s], %f0; " +
+               "red.shared.add.f32 [%s], %f1; " + finish,
+           // The second warp's load has the lower op.
+           std::string(R"(setp.lt.u32 %p0, %t, 32; @%p0 bra first; bar.sync 1, 64; ld.shared.u32 %r3, [%m+-128];
+             st.global.u32 [%out], %r3; ret; first: st.shared.u32 [%m], %r1; bar.arrive 1, 64;)"),
+           std::string(R"(setp.lt.u32 %p0, %t, 32; @!%p0 bra second; bar.sync 1, 64; ld.shared.u32 %r3, [%m+128];
+             st.global.u32 [%out], %r3; ret; second: st.shared.u32 [%m], %r1; bar.arrive 1, 64;)"),
+       }) {
+    const Simulation run = compare(body);
+    CHECK(run.alarms().empty());
+    CHECK(repeatsOf(run) == kBlocks - 1);
+  }
 }
 
 TEST_CASE("a clock reads the same with repeats") {

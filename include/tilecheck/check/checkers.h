@@ -148,6 +148,7 @@ protected:
 
   /// Whether more is checked of a shared access than its bounds, its banks, its races and that its bytes were written.
   bool checksMoreThanUsual() const { return hasRareChecks; }
+  bool watchesGlobalAccesses() const { return !globalWatchers.empty(); }
 
   exec::Cluster *cluster = nullptr;
 

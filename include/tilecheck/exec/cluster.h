@@ -10,7 +10,8 @@
 namespace tilecheck::exec {
 
 class Recorder;
-class Track;
+class Script;
+struct TapedAccess;
 
 /// The special registers that have one value in a whole block. Those named for x are followed by y and z.
 enum class BlockRegister : uint8_t {
@@ -75,8 +76,8 @@ public:
   /// The recorder, if there is one, must outlive the cluster's run.
   void start(uint64_t clusterRank, Recorder *writingDown = nullptr);
   Status run();
-  /// In place of `run`: follows the track to its end, or to a stop.
-  void follow(const Track &track);
+  /// In place of `run`: follows the script to its end, or to a stop.
+  void follow(Script &script);
   /// The part of `start` that gives registers their values. The observer is not told.
   void moveTo(uint64_t clusterRank);
 
@@ -135,6 +136,8 @@ public:
   void (*exitHook)(Warp &warp) = nullptr;
 
   Recorder *recorder = nullptr;
+  /// While it follows a script: the next access on that script's tape.
+  const TapedAccess *tape = nullptr;
   Prefetcher prefetcher;
   std::optional<Stop> stopped;
   std::string output;

@@ -5,11 +5,14 @@
 #include "tilecheck/exec/op.h"
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace tilecheck::exec {
+
+struct DisplacementPlan;
 
 struct Parameter {
   std::string name;
@@ -41,12 +44,16 @@ struct RepeatPlan {
   bool isInTest = false, isInWork = false;
   /// A load, store or atomic that may reach shared memory, and whose lanes or addresses differ between clusters.
   bool isSteered = false;
-  /// A detour is a branch that data decides, with the ops up to where its lanes meet again. It is one step.
-  bool isInDetour = false;
+  /// It neither passes nor is passed by a step of another warp.
+  bool keepsOrder = false;
+  /// A fork is a branch that data decides, with the ops up to where its lanes meet again. It is one step.
+  bool isInFork = false;
   /// On that branch: the count of them all.
-  uint16_t detourOps = 0;
-  /// For an access to shared memory that is not steered: by WarpAccess::Pattern, the handlers that take their places
-  /// from the Step.
+  uint16_t forkOps = 0;
+  /// Indices into the DisplacementPlan: that of a global address which is on the tape, and what the op limits.
+  std::optional<uint32_t> displacement, limit;
+  /// For an access that is not steered: by WarpAccess::Pattern, the handlers that take their places in shared memory
+  /// from the Step, and those in global memory from the tape.
   const Handler *movers = nullptr;
 };
 
@@ -113,6 +120,7 @@ struct Kernel {
   std::vector<OpInfo> info;
   std::vector<Operand> operands;
   uint32_t entry = 0;
+  std::shared_ptr<const DisplacementPlan> displacements;
   /// The first op of each function that can be called through a pointer, by its address.
   std::map<uint64_t, uint32_t> functionEntries;
   uint32_t registerSlots = 0;

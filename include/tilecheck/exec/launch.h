@@ -21,7 +21,8 @@ struct Launch {
   LaunchShape shape;
   /// Kernel::parameterBytes bytes, each argument at its Parameter::offset.
   std::span<const std::byte> arguments;
-  /// Host threads to use. Results do not depend on it, unless the kernel's own do on the order of its blocks.
+  /// Host threads to use. Results do not depend on it, unless the kernel's own do on the order of its blocks,
+  /// or its warps race and the observer lets that pass.
   unsigned threads = 1;
   uint64_t instructionBudget = kDefaultInstructionBudget;
   /// The ranks of the clusters to run, in the order in which they start; all if empty. Without clusters, each block is

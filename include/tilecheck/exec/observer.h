@@ -7,6 +7,7 @@
 
 #include <memory>
 #include <span>
+#include <vector>
 
 namespace tilecheck::exec {
 
@@ -71,6 +72,27 @@ struct GlobalWindow {
   std::byte *dataAt(uint64_t address) const { return region.data + (address - region.address); }
 };
 
+/// Plain reads, or plain writes, that a cluster is sure to make in one region. Offsets count from the lowest byte.
+struct AccessGroup {
+  /// An access, whose lanes count from `offset`. So many in all are like it, a multiple of `kPeriod` bytes away.
+  struct Request {
+    static constexpr uint32_t kPeriod = 32;
+
+    WarpAccess access;
+    uint64_t offset = 0, count = 0;
+  };
+  struct Run {
+    uint64_t first = 0, end = 0;
+  };
+
+  AccessKind kind = AccessKind::Read;
+  uint64_t bytes = 0;
+  /// None for a bulk transfer.
+  std::vector<const Request *> requests;
+  /// The bytes of writes, if no two lanes write the same.
+  std::vector<Run> runs;
+};
+
 /// What the lane's latest Issued write will put at that offset, up to the end of its piece; null if none is under way.
 const std::byte *valueInFlight(const Warp &warp, unsigned lane, uint32_t offset);
 
@@ -117,11 +139,13 @@ public:
   virtual void clusterFinished(const Cluster &) {}
 
   /// Asked once a cluster that Cluster::isRecorded() has finished. Gives the observer of later clusters that have the
-  /// same synchronisation and, but for the steered ones, the same accesses to shared memory, in the same order but with
-  /// other values; null if such clusters must come here. It is sure to be told only of clusters, of global and steered
-  /// accesses, and of the barriers of a whole block, with one waiter each. It runs while this observer is idle, and
-  /// does not outlive it.
+  /// same synchronisation and, but for the steered ones, the same accesses to shared memory, with other values; null if
+  /// such clusters must come here. Their warps take other turns between two synchronisations. It is sure to be told
+  /// only of clusters, of global and steered accesses, and of the barriers of a whole block, with one waiter each. It
+  /// runs while this observer is idle, and does not outlive it.
   virtual std::unique_ptr<Observer> observerOfRepeats() { return std::make_unique<Observer>(); }
+  /// Asked of that observer before any of the group's accesses. If it takes them as a whole, it hears no more of them.
+  virtual bool takesGroup(const AccessGroup &, const GlobalWindow &) { return true; }
 
   /// Before the access takes effect.
   virtual void sharedAccess(const WarpAccess &) {}

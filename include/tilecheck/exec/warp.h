@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 namespace tilecheck::exec {
 
@@ -89,8 +90,15 @@ public:
   /// Ends the time slice at the next backward branch: the lanes wait for something that only other threads can do.
   void stall() { slice = kStalled; }
 
-  /// The first byte of each Operand::File.
+  /// A step of a script may be for the next warps too. A handler that calls this runs it for so many of them; otherwise
+  /// it is called again for each.
+  uint32_t takeFollowers() { return std::exchange(followers, 0); }
+  /// From an operand of this warp to that of the next, in bytes.
+  size_t strideOf(const Operand &operand) const { return fileStrides[size_t(operand.file)]; }
+
+  /// The first byte of each Operand::File, and its distance from that of the next warp.
   std::array<std::byte *, 2> files{};
+  std::array<uint32_t, 2> fileStrides{};
   Cluster *cluster = nullptr;
   Block *block = nullptr;
   uint32_t index = 0, indexInBlock = 0;
@@ -106,6 +114,7 @@ public:
   Lanes<uint8_t> shuffleSources{};
   /// While the warp follows a script: the step whose handler runs.
   const Step *step = nullptr;
+  uint32_t followers = 0;
   /// %tid.x, %tid.y and %tid.z.
   alignas(64) std::array<Lanes<uint32_t>, 3> threadIndex{};
 

@@ -40,6 +40,34 @@ GlobalScreen::BufferUse &GlobalScreen::useOf(const exec::Region &region) {
   return use;
 }
 
+bool GlobalScreen::takes(const exec::AccessGroup &group, const exec::GlobalWindow &window) {
+  BufferUse &use = useOf(window.region);
+  const uint64_t origin = window.origin - window.region.address;
+  if (group.kind == AccessKind::Read) {
+    if (!use.hasOnlyReads()) return false;
+    use.cover(origin, origin + group.bytes);
+    return true;
+  }
+  if (!use.hasLoneWrites()) return false;
+  for (const auto &[first, end] : group.runs) {
+    use.buffer->save(origin + first, end - first);
+    addLoneWrite(use, origin + first, origin + end);
+  }
+  return !group.runs.empty();
+}
+
+/// Such a write stands for itself: any other access to its granules then counts as a race.
+void GlobalScreen::addLoneWrite(BufferUse &use, uint64_t first, uint64_t end) const {
+  forEachLine(first >> shift, (end - 1) >> shift, [&](uint64_t index, uint32_t granules) {
+    Masks masks{};
+    masks[size_t(AccessKind::Write)] = granules;
+    if (granules != kAllLanes)
+      use.buffer->add(index, masks);
+    else if (!use.wholeLines.insert(index))
+      use.buffer->contest(index);
+  });
+}
+
 void GlobalScreen::logAccess(const WarpAccess &access, BufferUse &use, uint64_t origin) {
   const exec::Op &op = *access.op;
   if (log.size() == kMaxLoggedAccesses) [[unlikely]]
@@ -111,13 +139,7 @@ void GlobalScreen::follow(const LoggedAccess &entry, const Lanes<uint32_t> *offs
 void GlobalScreen::touchRange(const LoggedAccess &entry, uint64_t first, uint64_t end, uint32_t thread,
                               bool isOneThread) {
   const uint64_t low = first >> shift;
-  // Such a write can stand for itself: any other access to its granules then counts as a race.
-  if (const BufferUse &use = *entry.use; use.isKnown && !use.isRevisited && entry.kind == AccessKind::Write)
-    return forEachLine(low, (end - 1) >> shift, [&](uint64_t index, uint32_t granules) {
-      Masks masks{};
-      masks[size_t(AccessKind::Write)] = granules;
-      use.buffer->add(index, masks);
-    });
+  if (entry.use->hasLoneWrites() && entry.kind == AccessKind::Write) return addLoneWrite(*entry.use, first, end);
   const auto width = uint8_t(std::countr_zero(entry.bytes) - shift);
   forEachLine(low, (end - 1) >> shift, [&](uint64_t index, uint32_t granules) {
     touch(entry, index, granules,
@@ -203,8 +225,10 @@ void GlobalScreen::finishCluster() {
 
 void GlobalScreen::finishLaunch() {
   finishCluster();
-  for (const auto &[address, use] : uses)
+  for (const auto &[address, use] : uses) {
     if (use.end != 0) use.buffer->addUnfollowedReads(use.first, use.end);
+    use.buffer->addWholeLines(use.wholeLines);
+  }
 }
 
 } // namespace tilecheck::check

@@ -24,11 +24,11 @@ public:
     if (use == nullptr || use->address != window.region.address) [[unlikely]]
       use = &useOf(window.region);
     const uint64_t origin = window.origin - window.region.address;
-    if (use->end == 0 || access.kind != exec::AccessKind::Read ||
-        use->buffer->isWritten.load(std::memory_order_relaxed))
-      return logAccess(access, *use, origin);
+    if (access.kind != exec::AccessKind::Read || !use->hasOnlyReads()) return logAccess(access, *use, origin);
     use->cover(origin + access.lowest, origin + access.highest + access.bytes);
   }
+  /// True if it has dealt with all of the group's accesses.
+  bool takes(const exec::AccessGroup &group, const exec::GlobalWindow &window);
   void finishCluster();
   /// Also for a cluster that was given up.
   void finishLaunch();
@@ -44,7 +44,10 @@ private:
     uint64_t first = UINT64_MAX, end = 0;
     /// A cluster has finished with it; and one has done more than write each of its granules once.
     bool isKnown = false, isRevisited = false;
+    LineSet wholeLines;
 
+    bool hasOnlyReads() const { return end != 0 && !buffer->isWritten.load(std::memory_order_relaxed); }
+    bool hasLoneWrites() const { return isKnown && !isRevisited; }
     void cover(uint64_t from, uint64_t to) {
       first = std::min(first, from);
       end = std::max(end, to);
@@ -87,6 +90,7 @@ private:
   void logAccess(const exec::WarpAccess &access, BufferUse &use, uint64_t origin);
   void emptyLog();
   void follow(const LoggedAccess &entry, const Lanes<uint32_t> *offsets);
+  void addLoneWrite(BufferUse &use, uint64_t first, uint64_t end) const;
   void touchRange(const LoggedAccess &entry, uint64_t first, uint64_t end, uint32_t thread, bool isOneThread);
   void touch(const LoggedAccess &entry, uint64_t index, uint32_t granules, Owners owners);
   bool mixOwners(Line &line, uint32_t granules, uint32_t rivals, Owners owners);

@@ -8,11 +8,10 @@ namespace {
 
 using enum exec::AccessKind;
 
-constexpr uint64_t kPageBytes = 4096, kChunkPages = 16, kChunkBytes = kPageBytes * kChunkPages;
 /// A buffer of up to this size is contested as a whole. Where tickets hand out its places, another order of the blocks
 /// may move the race.
 constexpr uint64_t kSmallBufferBytes = 1 << 20;
-constexpr std::array<std::byte, kPageBytes> kZeros{};
+constexpr std::array<std::byte, LaunchFootprint::kPageBytes> kZeros{};
 
 uint32_t changedOf(const LaunchFootprint::Masks &masks) { return masks[size_t(Write)] | masks[size_t(Atomic)]; }
 
@@ -39,18 +38,28 @@ private:
   std::array<std::atomic<uint64_t>, 2> words{};
 };
 
+template <class T, class... Arguments> T &madeOnce(std::atomic<T *> &slot, Arguments... arguments) {
+  T *held = slot.load(std::memory_order_acquire);
+  if (held != nullptr) return *held;
+  auto made = std::make_unique<T>(arguments...);
+  return slot.compare_exchange_strong(held, made.get()) ? *made.release() : *held;
+}
+
 } // namespace
 
+struct LaunchFootprint::Buffer::ChunkMasks {
+  explicit ChunkMasks(unsigned lineShift) : lines(kChunkBytes >> lineShift) {}
+
+  SharedMasks &of(uint64_t line) { return lines[line & (lines.size() - 1)]; }
+
+  std::vector<SharedMasks> lines;
+};
+
 struct LaunchFootprint::Buffer::Chunk {
-  explicit Chunk(unsigned lineShift) : lines(kChunkBytes >> lineShift) {}
-
-  SharedMasks &masksOf(uint64_t line) { return lines[line & (lines.size() - 1)]; }
-
   /// For saving a page.
   std::mutex mutex;
-  std::vector<SharedMasks> lines;
   /// A bit for each page.
-  std::atomic<uint32_t> saved = 0, contested = 0;
+  std::atomic<uint32_t> contested = 0;
   /// Null for a page of zeros.
   std::array<std::unique_ptr<std::array<std::byte, kPageBytes>>, kChunkPages> copies;
 };
@@ -63,51 +72,55 @@ uint32_t LaunchFootprint::rivalsOf(const Masks &masks, exec::AccessKind kind) {
 }
 
 LaunchFootprint::Buffer::Buffer(const exec::Region &region, unsigned lineShift)
-    : region(region), lineShift(lineShift), chunks(region.bytes / kChunkBytes + 1) {}
+    : region(region),
+      lineShift(lineShift),
+      chunks(region.bytes / kChunkBytes + 1),
+      masks(chunks.size()),
+      saved(chunks.size()) {}
 
 LaunchFootprint::Buffer::~Buffer() {
   for (const std::atomic<Chunk *> &chunk : chunks) delete chunk.load(std::memory_order_relaxed);
+  for (const std::atomic<ChunkMasks *> &chunk : masks) delete chunk.load(std::memory_order_relaxed);
 }
 
 LaunchFootprint::Buffer::Chunk &LaunchFootprint::Buffer::chunkAt(uint64_t offset) {
-  std::atomic<Chunk *> &slot = chunks[offset / kChunkBytes];
-  Chunk *chunk = slot.load(std::memory_order_acquire);
-  if (chunk != nullptr) return *chunk;
-  auto made = std::make_unique<Chunk>(lineShift);
-  return slot.compare_exchange_strong(chunk, made.get()) ? *made.release() : *chunk;
+  return madeOnce(chunks[offset / kChunkBytes]);
 }
 
-void LaunchFootprint::Buffer::save(uint64_t offset, uint64_t bytes) {
+void LaunchFootprint::Buffer::savePages(uint64_t offset, uint64_t bytes) {
   for (uint64_t first = offset - offset % kPageBytes; first < offset + bytes; first += kPageBytes) {
+    if (isSaved(first, first + 1)) continue;
     Chunk &chunk = chunkAt(first);
-    // For `add`. Another thread may have had the line last.
-    __builtin_prefetch(&chunk.masksOf(std::max(first, offset) >> lineShift), 1);
     const unsigned page = first / kPageBytes % kChunkPages;
-    if ((chunk.saved.load(std::memory_order_acquire) >> page & 1) != 0) continue;
     const std::lock_guard lock(chunk.mutex);
-    if ((chunk.saved >> page & 1) != 0) continue;
+    if (isSaved(first, first + 1)) continue;
     if (!isWritten) isWritten = true;
     const uint64_t count = std::min(kPageBytes, region.bytes - first);
     if (std::memcmp(region.data + first, kZeros.data(), count) != 0) {
       chunk.copies[page] = std::make_unique_for_overwrite<std::array<std::byte, kPageBytes>>();
       std::memcpy(chunk.copies[page]->data(), region.data + first, count);
     }
-    chunk.saved |= 1U << page;
+    saved[first / kChunkBytes] |= 1U << page;
   }
 }
 
-bool LaunchFootprint::Buffer::isSaved(uint64_t first, uint64_t end) {
-  const uint64_t low = first / kPageBytes, high = (end - 1) / kPageBytes;
-  if (low / kChunkPages != high / kChunkPages) return false;
-  const uint32_t pages = (2U << high % kChunkPages) - (1U << low % kChunkPages);
-  return (chunkAt(first).saved.load(std::memory_order_acquire) & pages) == pages;
+void LaunchFootprint::Buffer::add(uint64_t line, const Masks &added) {
+  const Masks all = madeOnce(masks[(line << lineShift) / kChunkBytes], lineShift).of(line).add(added);
+  uint32_t clashes = 0;
+  for (size_t kind = 0; kind < added.size(); ++kind) clashes |= added[kind] & rivalsOf(all, exec::AccessKind(kind));
+  if (clashes != 0) contest(line);
 }
 
-void LaunchFootprint::Buffer::add(uint64_t line, const Masks &masks) {
-  const Masks all = chunkAt(line << lineShift).masksOf(line).add(masks);
-  uint32_t clashes = 0;
-  for (size_t kind = 0; kind < masks.size(); ++kind) clashes |= masks[kind] & rivalsOf(all, exec::AccessKind(kind));
-  if (clashes != 0) contest(line);
+void LaunchFootprint::Buffer::addWholeLines(const LineSet &lines) {
+  const std::lock_guard lock(mutex);
+  wholeLines.insert(lines, [&](uint64_t line) { contest(line); });
+}
+
+void LaunchFootprint::Buffer::contestWholeLines() {
+  for (uint64_t index = 0; index < masks.size(); ++index)
+    if (ChunkMasks *chunk = masks[index])
+      for (uint64_t line = index * chunk->lines.size(); line < (index + 1) * chunk->lines.size(); ++line)
+        if (wholeLines.contains(line) && chunk->of(line).load() != Masks{}) contest(line);
 }
 
 void LaunchFootprint::Buffer::addUnfollowedReads(uint64_t first, uint64_t end) {
@@ -124,11 +137,14 @@ void LaunchFootprint::Buffer::contest(uint64_t line) {
 
 template <class Visit> void LaunchFootprint::Buffer::forEachSavedLine(Visit visit) {
   for (uint64_t index = 0; index < chunks.size(); ++index)
-    if (Chunk *chunk = chunks[index])
-      forEachLane(chunk->saved, [&](unsigned page) {
-        for (uint64_t inside = page * kPageBytes; inside < (page + 1) * kPageBytes; inside += 1U << lineShift)
-          visit(index * kChunkBytes + inside, chunk->lines[inside >> lineShift].load());
-      });
+    forEachLane(saved[index], [&, chunk = masks[index].load()](unsigned page) {
+      const uint64_t first = index * kChunkBytes + page * kPageBytes;
+      for (uint64_t line = first >> lineShift; line < (first + kPageBytes) >> lineShift; ++line) {
+        Masks all = chunk != nullptr ? chunk->of(line).load() : Masks{};
+        if (wholeLines.contains(line)) all[size_t(Write)] = kAllLanes;
+        visit(line << lineShift, all);
+      }
+    });
 }
 
 LaunchFootprint::Buffer &LaunchFootprint::bufferOf(const exec::Region &region) {
@@ -142,6 +158,7 @@ LaunchFootprint::Ranges LaunchFootprint::contested() {
     Buffer &buffer = entry.second;
     if (!buffer.isWritten) continue;
     const uint64_t address = buffer.region.address, bytes = buffer.region.bytes;
+    buffer.contestWholeLines();
     if (buffer.endOfUnfollowed != 0)
       buffer.forEachSavedLine([&](uint64_t offset, const Masks &masks) {
         if (changedOf(masks) != 0 && offset < buffer.endOfUnfollowed &&

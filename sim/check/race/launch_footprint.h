@@ -1,5 +1,6 @@
 #pragma once
 
+#include "line_set.h"
 #include "tilecheck/exec/observer.h"
 
 #include <atomic>
@@ -21,6 +22,8 @@ public:
   /// Those of `masks` that an access of that kind would race with.
   static uint32_t rivalsOf(const Masks &masks, exec::AccessKind kind);
 
+  static constexpr uint64_t kPageBytes = 4096, kChunkPages = 16, kChunkBytes = kPageBytes * kChunkPages;
+
   class Buffer {
   public:
     Buffer(const exec::Region &region, unsigned lineShift);
@@ -29,11 +32,21 @@ public:
     ~Buffer();
 
     /// Call it before the bytes are written. Offsets count from the region's start.
-    void save(uint64_t offset, uint64_t bytes);
+    void save(uint64_t offset, uint64_t bytes) {
+      if (!isSaved(offset, offset + bytes)) savePages(offset, bytes);
+    }
     /// True only if nothing from `first` up to `end` is left to save.
-    bool isSaved(uint64_t first, uint64_t end);
+    bool isSaved(uint64_t first, uint64_t end) const {
+      const uint64_t low = first / kPageBytes, high = (end - 1) / kPageBytes;
+      if (low / kChunkPages != high / kChunkPages) return false;
+      const uint32_t pages = (2U << high % kChunkPages) - (1U << low % kChunkPages);
+      return (saved[low / kChunkPages].load(std::memory_order_acquire) & pages) == pages;
+    }
     /// Adds what one cluster did to a line, in all its life.
-    void add(uint64_t line, const Masks &masks);
+    void add(uint64_t line, const Masks &added);
+    /// Adds lines that one write each has filled. A host thread gathers these by itself, as neighbouring lines are often
+    /// another thread's.
+    void addWholeLines(const LineSet &lines);
     /// For reads that were not followed one by one, as nothing had written to the buffer.
     void addUnfollowedReads(uint64_t first, uint64_t end);
     void contest(uint64_t line);
@@ -44,14 +57,21 @@ public:
   private:
     friend class LaunchFootprint;
     struct Chunk;
+    struct ChunkMasks;
 
+    void savePages(uint64_t offset, uint64_t bytes);
     Chunk &chunkAt(uint64_t offset);
+    void contestWholeLines();
     /// Calls `visit(offset, masks)` for each line of the pages that were saved.
     template <class Visit> void forEachSavedLine(Visit visit);
 
     const unsigned lineShift;
+    /// By chunk, with a bit for each of its pages that is saved.
     std::vector<std::atomic<Chunk *>> chunks;
+    std::vector<std::atomic<ChunkMasks *>> masks;
+    std::vector<std::atomic<uint16_t>> saved;
     std::mutex mutex;
+    LineSet wholeLines;
     uint64_t firstUnfollowed = UINT64_MAX, endOfUnfollowed = 0;
   };
 

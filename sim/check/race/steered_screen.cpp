@@ -113,7 +113,7 @@ SteeredSurvey::SteeredSurvey(const exec::Cluster &cluster)
             .granules = cluster.sharedStride() / cluster.kernel.narrowestAccess},
       isOpenEnded(hasSteeredOp(cluster.kernel,
                                [](const exec::Op &op, const RepeatPlan &plan) {
-                                 return op.space != ptx::Space::Shared || plan.isInDetour ||
+                                 return op.space != ptx::Space::Shared || plan.isInFork ||
                                         plan.guard == RepeatPlan::Guard::Read;
                                })),
       isGivenUp(cluster.allBlocks().size() > 1 || cluster.allWarps().size() * kWarpSize >= kSeveral),

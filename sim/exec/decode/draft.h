@@ -43,6 +43,12 @@ struct DraftOp {
   /// For those roles, and for an op without inputs: the outputs follow from the inputs and from what is the same in
   /// every cluster that repeats another, such as the lanes that run and the state of an mbarrier.
   bool isPredictable = false;
+  /// For Role::Effect: it only orders what a script does in order anyway.
+  bool onlyOrders = false;
+  /// For an atomic: it gives no result, and two of its kind may change places.
+  bool commutes = false;
+  /// Its RepeatPlan::movers where its global address is on the tape. That is the input after any shared address.
+  const Handler *tapedMovers = nullptr;
 };
 
 struct DraftRegister {
@@ -88,8 +94,11 @@ void findMergedAccesses(DraftFunction &function, const Kernel &kernel);
 /// above, which read the ops as PTX has them.
 void takeShortcuts(DraftFunction &function);
 
-/// Sets OpInfo::repeat.
-void planRepeats(DraftFunction &function);
+/// For each register, whether it may be read before it is written.
+std::vector<bool> findLiveAtEntry(const DraftFunction &function);
+
+/// Sets OpInfo::repeat and Kernel::displacements. No script holds a call, so only those of the entry count.
+void planRepeats(DraftFunction &function, Kernel &kernel);
 
 /// Replaces register numbers by offsets into slots that it adds to the kernel. Registers share a slot where their
 /// lives do not overlap, which keeps a block's registers in the processor's cache.

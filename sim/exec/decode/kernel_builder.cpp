@@ -55,7 +55,7 @@ void KernelBuilder::build() {
     traceValues(draft);
     findMergedAccesses(draft, kernel);
     takeShortcuts(draft);
-    planRepeats(draft);
+    planRepeats(draft, kernel);
     allocateRegisters(draft, kernel);
     append(draft);
   }

@@ -47,9 +47,9 @@ std::vector<Life> findUses(const DraftFunction &function, const std::vector<Basi
   return lives;
 }
 
-/// Extends each life backwards from its reads. True if some register is live at the function's entry.
-bool extendLives(std::vector<Life> &lives, const std::vector<BasicBlock> &blocks) {
-  bool liveAtEntry = false;
+/// Extends each life backwards from its reads. Tells which registers are live at the function's entry.
+std::vector<bool> extendLives(std::vector<Life> &lives, const std::vector<BasicBlock> &blocks) {
+  std::vector<bool> liveAtEntry(lives.size());
   std::vector<uint32_t> liveInto(blocks.size(), kNone), overwrites(blocks.size(), kNone);
   for (uint32_t number = kPinnedRegisters; number < lives.size(); ++number) {
     Life &life = lives[number];
@@ -58,7 +58,7 @@ bool extendLives(std::vector<Life> &lives, const std::vector<BasicBlock> &blocks
       const uint32_t block = pending.back();
       pending.pop_back();
       if (std::exchange(liveInto[block], number) == number) continue;
-      liveAtEntry |= block == 0;
+      if (block == 0) liveAtEntry[number] = true;
       life.cover(blocks[block].begin);
       for (const uint32_t predecessor : blocks[block].predecessors) {
         life.cover(blocks[predecessor].end - 1);
@@ -71,10 +71,16 @@ bool extendLives(std::vector<Life> &lives, const std::vector<BasicBlock> &blocks
 
 } // namespace
 
+std::vector<bool> findLiveAtEntry(const DraftFunction &function) {
+  const std::vector<BasicBlock> blocks = findBasicBlocks(function);
+  std::vector<Life> lives = findUses(function, blocks);
+  return extendLives(lives, blocks);
+}
+
 void allocateRegisters(DraftFunction &function, Kernel &kernel) {
   const std::vector<BasicBlock> blocks = findBasicBlocks(function);
   std::vector<Life> lives = findUses(function, blocks);
-  kernel.needsClearRegisters |= extendLives(lives, blocks);
+  kernel.needsClearRegisters |= std::ranges::count(extendLives(lives, blocks), true) != 0;
 
   std::vector<uint32_t> slots(lives.size());
   std::iota(slots.begin(), slots.end(), 0);

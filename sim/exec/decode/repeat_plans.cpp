@@ -1,18 +1,16 @@
-// Decides what the script of a cluster does with each op. The ops run in one order in all clusters that repeat it, so
-// a value differs between them only if one of its inputs does.
+// Decides what the script of a cluster does with each op. Each warp runs the same ops in all clusters that repeat it,
+// so a value differs between them only if one of its inputs does.
 #include "block_barriers.h"
-#include "draft.h"
+#include "displacement_planner.h"
 #include "repeat/script.h"
 #include "vector/transfer.h"
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 namespace tilecheck::exec {
 namespace {
-
-/// What makes a value differ from one cluster to the next.
-enum class Cause : uint8_t { Nothing, Index, Data };
 
 bool hasOwnRules(const Op &op) { return op.role == Role::Effect || op.role == Role::Combine; }
 
@@ -55,14 +53,20 @@ bool isPlainAccess(const Op &op) {
   return op.role == Role::Load || op.role == Role::Store || op.role == Role::Atomic || op.role == Role::Exchange;
 }
 
-class Planner {
+/// It touches nothing but the warp's registers, and memory for which the order of warps matters only in a race.
+bool concernsOnlyItsWarp(const DraftOp &draft) {
+  const Op &op = draft.op;
+  if (op.role == Role::Load || op.role == Role::Store) return draft.plainBytes != 0;
+  if (op.role == Role::Effect) return op.flow == Flow::Branch || op.flow == Flow::Exit || draft.info.repeat.movers;
+  return op.role == Role::Combine || isPure(draft);
+}
+
+class Planner : RegisterFlow {
 public:
-  explicit Planner(DraftFunction &function)
-      : ops(function.ops),
-        causes(function.registers.size()),
-        readers(function.registers.size()),
-        writers(function.registers.size()),
-        sources(ops.size() + 1) {
+  explicit Planner(DraftFunction &function) : function(function), ops(function.ops), sources(ops.size() + 1) {
+    causes.resize(function.registers.size());
+    readers.resize(causes.size());
+    writers.resize(causes.size());
     for (DraftOp &draft : ops) {
       if (draft.op.flow == Flow::Branch && !draft.isCall) sources[draft.op.target].push_back(&draft);
       if (draft.op.guard.isRegister()) readers[draft.op.guard.offset].push_back(&draft);
@@ -72,39 +76,43 @@ public:
     }
   }
 
-  void run() {
+  void run(Kernel &kernel) {
     findCauses();
+    findOrderedOps();
+    DisplacementPlanner displacements(function, *this, kernel);
     std::vector<Operand> tested, worked;
     for (DraftOp &draft : ops) {
       RepeatPlan &plan = draft.info.repeat;
       planGuardAndInputs(draft);
+      displacements.tape(draft);
+      if (plan.guard == RepeatPlan::Guard::Tested && displacements.limit(draft.op.guard))
+        plan.guard = RepeatPlan::Guard::Same;
       if (plan.guard == RepeatPlan::Guard::Tested) tested.push_back(draft.op.guard);
-      const bool onlySchedules = draft.op.flow == Flow::Branch || draft.op.run == arriveAtBarrier;
+      const bool onlySchedules = draft.op.flow == Flow::Branch || draft.op.run == arriveAtBarrier || draft.onlyOrders;
       plan.isRefused |= draft.isCall || readsHiddenState(draft) || (onlySchedules && !draft.outputs.empty());
-      plan.isInWork = plan.isInDetour || plan.detourOps != 0 || (!onlySchedules && !isPure(draft));
+      plan.isInWork = plan.isInFork || plan.forkOps != 0 || (!onlySchedules && !isPure(draft));
       if (plan.isInWork) addNeeds(draft, worked);
     }
     addWriters(std::move(worked), &RepeatPlan::isInWork);
     addWriters(std::move(tested), &RepeatPlan::isInTest);
     for (DraftOp &draft : ops) draft.info.repeat.isRefused |= draft.info.repeat.isInTest && !isPure(draft);
+    kernel.displacements = displacements.finish();
   }
 
 private:
-  Cause causeOf(const Operand &operand) const { return operand.isRegister() ? causes[operand.offset] : Cause::Nothing; }
-
   Cause causeOfResult(const DraftOp &draft) const {
-    if (draft.info.repeat.isInDetour || (!isPure(draft) && !draft.isPredictable)) return Cause::Data;
+    if (draft.info.repeat.isInFork || (!isPure(draft) && !draft.isPredictable)) return Cause::Data;
     Cause cause = std::max(causeOf(draft.op.guard), readsIndexOfCluster(draft.op) ? Cause::Index : Cause::Nothing);
     for (const Operand &input : draft.inputs) cause = std::max(cause, causeOf(input));
     return cause;
   }
 
-  /// The ops from a branch up to its join, if they can be a detour; else none.
-  std::span<DraftOp> detourFrom(DraftOp &branch) const {
+  /// The ops from a branch up to its join, if they can be a fork; else none.
+  std::span<DraftOp> forkFrom(DraftOp &branch) const {
     const size_t first = &branch - ops.data(), end = branch.info.join;
-    if (end <= first || end - first > kMaxDetourOps) return {};
-    const std::span detour(&branch, end - first);
-    const auto isInside = [&](const DraftOp *draft) { return size_t(draft - &branch) < detour.size(); };
+    if (end <= first || end - first > kMaxForkOps) return {};
+    const std::span fork(&branch, end - first);
+    const auto isInside = [&](const DraftOp *draft) { return size_t(draft - &branch) < fork.size(); };
     const auto fits = [&](const DraftOp &draft) {
       const Op &op = draft.op;
       const size_t at = &draft - ops.data();
@@ -112,7 +120,7 @@ private:
       if (op.flow == Flow::Branch) return op.target > at && op.target <= end;
       return op.flow == Flow::Next && (isPlainAccess(op) || (isPure(draft) && !hasOwnRules(op)));
     };
-    return std::ranges::all_of(detour, fits) ? detour : std::span<DraftOp>();
+    return std::ranges::all_of(fork, fits) ? fork : std::span<DraftOp>();
   }
 
   void findCauses() {
@@ -123,11 +131,11 @@ private:
       DraftOp &draft = *pending.back();
       pending.pop_back();
       RepeatPlan &plan = draft.info.repeat;
-      if (draft.op.flow == Flow::Branch && causeOf(draft.op.guard) == Cause::Data && plan.detourOps == 0) {
-        const std::span<DraftOp> detour = detourFrom(draft);
-        plan.detourOps = detour.size();
-        for (DraftOp &inside : detour | std::views::drop(1))
-          if (!std::exchange(inside.info.repeat.isInDetour, true)) pending.push_back(&inside);
+      if (draft.op.flow == Flow::Branch && causeOf(draft.op.guard) == Cause::Data && plan.forkOps == 0) {
+        const std::span<DraftOp> fork = forkFrom(draft);
+        plan.forkOps = fork.size();
+        for (DraftOp &inside : fork | std::views::drop(1))
+          if (!std::exchange(inside.info.repeat.isInFork, true)) pending.push_back(&inside);
       }
       const Cause cause = causeOfResult(draft);
       for (const Operand &output : draft.outputs) {
@@ -138,24 +146,36 @@ private:
     }
   }
 
+  void findOrderedOps() {
+    std::set<Handler> commuting;
+    for (const DraftOp &draft : ops)
+      if (draft.commutes) commuting.insert(draft.op.run);
+    for (DraftOp &draft : ops)
+      draft.info.repeat.keepsOrder = draft.commutes ? commuting.size() > 1 : !concernsOnlyItsWarp(draft);
+    for (DraftOp &draft : ops)
+      for (const DraftOp &inside : std::span(&draft, draft.info.repeat.forkOps))
+        draft.info.repeat.keepsOrder |= inside.info.repeat.keepsOrder;
+  }
+
   void planGuardAndInputs(DraftOp &draft) const {
     using enum RepeatPlan::Guard;
     RepeatPlan &plan = draft.info.repeat;
     if (const Cause cause = causeOf(draft.op.guard); cause != Cause::Nothing)
       plan.guard = cause == Cause::Index && steersWithGuard(draft) ? Tested : Read;
-    if (plan.isInDetour) plan.guard = Read;
+    if (plan.isInFork) plan.guard = Read;
     bool differs = plan.guard == Read && steersWithGuard(draft);
     for (size_t at = 0; at < draft.inputs.size(); ++at)
       differs |= steersWith(draft, at) && causeOf(draft.inputs[at]) != Cause::Nothing;
     plan.isSteered = differs && isPlainAccess(draft.op) && draft.touchesShared;
     if (plan.isSteered) plan.movers = nullptr;
-    plan.isRefused = differs && !plan.isSteered && !plan.isInDetour && plan.detourOps == 0;
+    plan.isRefused = differs && !plan.isSteered && !plan.isInFork && plan.forkOps == 0;
   }
 
   static void addNeeds(const DraftOp &draft, std::vector<Operand> &needs) {
     const RepeatPlan &plan = draft.info.repeat;
     if (plan.guard == RepeatPlan::Guard::Read) needs.push_back(draft.op.guard);
-    needs.insert(needs.end(), draft.inputs.begin() + (plan.movers != nullptr ? 1 : 0), draft.inputs.end());
+    const int recorded = int(plan.movers != nullptr && draft.touchesShared) + int(plan.displacement.has_value());
+    needs.insert(needs.end(), draft.inputs.begin() + recorded, draft.inputs.end());
   }
 
   /// Puts into a track the ops from which `needs` get their values.
@@ -171,16 +191,14 @@ private:
     }
   }
 
+  DraftFunction &function;
   std::vector<DraftOp> &ops;
-  /// For each register.
-  std::vector<Cause> causes;
-  std::vector<std::vector<DraftOp *>> readers, writers;
   /// For each op, the branches to it.
   std::vector<std::vector<const DraftOp *>> sources;
 };
 
 } // namespace
 
-void planRepeats(DraftFunction &function) { Planner(function).run(); }
+void planRepeats(DraftFunction &function, Kernel &kernel) { Planner(function).run(kernel); }
 
 } // namespace tilecheck::exec

@@ -5,7 +5,7 @@
 #include "instructions/memory_order.h"
 #include "instructions/move.h"
 #include "instructions/table.h"
-#include "repeat/script.h"
+#include "repeat/tape.h"
 
 #include <algorithm>
 
@@ -103,16 +103,26 @@ void issueCopy(const Op &op, Warp &warp, LaneMask lanes) {
 
 /// A mover of a RepeatPlan. Nothing looked at the target while the recorded copy was under way, so this one lands at
 /// once.
-template <unsigned Bytes, WarpAccess::Pattern Spread> void copyAgain(const Op &op, Warp &warp, LaneMask lanes) {
-  alignas(64) std::array<std::byte, size_t{kWarpSize} * Bytes> data;
-  readSource(op, warp, lanes, data.data());
-  recordedPlaces(warp, lanes, Spread).template write<Bytes>(data.data());
+template <unsigned Bytes, bool IsTaped, WarpAccess::Pattern Spread>
+void copyAgain(const Op &op, Warp &warp, LaneMask lanes) {
+  const Places target = recordedPlaces(warp, lanes, Spread);
+  if constexpr (IsTaped) {
+    target.copy<Bytes>(tapedPlaces(warp));
+  } else {
+    alignas(64) std::array<std::byte, size_t{kWarpSize} * Bytes> data;
+    readSource(op, warp, lanes, data.data());
+    target.write<Bytes>(data.data());
+  }
 }
 
-template <unsigned Bytes>
-constexpr Handler kMovers[] = {copyAgain<Bytes, WarpAccess::Pattern::Scattered>,
-                               copyAgain<Bytes, WarpAccess::Pattern::Broadcast>,
-                               copyAgain<Bytes, WarpAccess::Pattern::Contiguous>};
+template <bool IsTaped> const Handler *moversOf(unsigned bytes) {
+  using enum WarpAccess::Pattern;
+  static constexpr Handler kMovers[][3] = {
+      {copyAgain<4, IsTaped, Scattered>, copyAgain<4, IsTaped, Broadcast>, copyAgain<4, IsTaped, Contiguous>},
+      {copyAgain<8, IsTaped, Scattered>, copyAgain<8, IsTaped, Broadcast>, copyAgain<8, IsTaped, Contiguous>},
+      {copyAgain<16, IsTaped, Scattered>, copyAgain<16, IsTaped, Broadcast>, copyAgain<16, IsTaped, Contiguous>}};
+  return kMovers[bytes / 8];
+}
 
 /// Lands the lanes that `findDue` gives for each copy, and returns them all.
 template <class FindDue> LaneMask landCopies(Warp &warp, Timing timing, uint32_t mbarrier, FindDue findDue) {
@@ -176,18 +186,19 @@ void decodeCopy(Decoder &decoder) {
   DraftOp &copy = decoder.emitAccess(issueCopy, Role::Effect, target, bytes, {}, {sourceAddress, sourceSize});
   copy.op.variant = bytes;
   copy.dataInputs = UINT64_MAX << 1;
-  copy.info.repeat.movers = bytes == 4 ? kMovers<4> : bytes == 8 ? kMovers<8> : kMovers<kMaxCopyBytes>;
+  copy.info.repeat.movers = moversOf<false>(bytes);
+  if (sourceSize == decoder.constant(bytes)) copy.tapedMovers = moversOf<true>(bytes);
 }
 
 void decodeAsync(Decoder &decoder) {
   decoder.take("async");
   const bool waitsForAll = decoder.take("wait_all");
   if (waitsForAll || decoder.take("commit_group")) {
-    decoder.emit(commitGroup, {}, {}, Role::Effect);
-    if (waitsForAll) decoder.emit(waitForGroups, {}, {}, Role::Effect);
+    emitOrdering(decoder, commitGroup);
+    if (waitsForAll) emitOrdering(decoder, waitForGroups);
   } else if (decoder.take("wait_group")) {
     const int64_t latest = decoder.integer(decoder.operand(0));
-    decoder.emit(waitForGroups, {}, {}, Role::Effect).op.immediate = latest;
+    emitOrdering(decoder, waitForGroups).op.immediate = latest;
   } else {
     decodeCopy(decoder);
   }

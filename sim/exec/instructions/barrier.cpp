@@ -1,5 +1,6 @@
 #include "block_barriers.h"
 #include "decode/decoder.h"
+#include "instructions/memory_order.h"
 #include "instructions/table.h"
 
 namespace tilecheck::exec {
@@ -22,7 +23,7 @@ void synchronizeWarp(const Op &op, Warp &warp, LaneMask lanes) {
 void decodeWarpBarrier(Decoder &decoder) {
   decoder.requireOneOf({"sync"});
   const Operand members = decoder.source<uint32_t>(0);
-  decoder.emit(synchronizeWarp, {}, {members}, Role::Effect).op.flow = Flow::Converge;
+  emitOrdering(decoder, synchronizeWarp, {members}).op.flow = Flow::Converge;
 }
 
 void decodeBarrier(Decoder &decoder) {

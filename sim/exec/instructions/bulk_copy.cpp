@@ -96,7 +96,7 @@ void decodeProxyFence(Decoder &decoder) {
   else if (decoder.has("tensormap::generic"))
     decoder.emit(fenceTensorMap, {}, {}, Role::Effect).op.variant = uint32_t(decoder.has("acquire"));
   else if ((decoder.has("async") || decoder.has("async::generic")) && !decoder.has("global"))
-    decoder.emit(fenceProxies, {}, {}, Role::Effect);
+    emitOrdering(decoder, fenceProxies);
   takeMemoryOrder(decoder);
   decoder.ignore({"proxy", "mbarrier_init", "alias", "async", "async::generic", "global", "shared::cta",
                   "shared::cluster", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"});

@@ -1,5 +1,6 @@
 // Integer arithmetic. Where the low bits of a result depend only on the low bits of the operands, 16-bit forms use the
 // handlers of the 32-bit forms as they are.
+#include "instructions/algebra.h"
 #include "instructions/arithmetic.h"
 
 namespace tilecheck::exec {
@@ -196,6 +197,11 @@ void decodeNeg(Decoder &decoder) {
 }
 
 } // namespace
+
+std::vector<Algebra> integerAlgebra() {
+  using enum Algebra::Kind;
+  return {{lanewise<add<uint32_t>>(), Sum}, {lanewise<add<uint64_t>>(), Sum}, {lanewise<sub<uint32_t>>(), Difference}, {lanewise<sub<uint64_t>>(), Difference}, {lanewise<mulLo<uint32_t>>(), Product}, {lanewise<mulLo<uint64_t>>(), Product}, {lanewise<madLo<uint32_t>>(), Product}, {lanewise<madLo<uint64_t>>(), Product}, {lanewise<mulWide<uint32_t>>(), Product}, {lanewise<madWide<uint32_t>>(), Product}, {lanewise<mulWide<int32_t>>(), Product, true}, {lanewise<madWide<int32_t>>(), Product, true}};
+}
 
 InstructionFamily integerInstructions() {
   static constexpr InstructionEntry kEntries[] = {

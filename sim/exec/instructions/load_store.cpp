@@ -88,13 +88,14 @@ void decodeLoad(Decoder &decoder) {
           .op.immediate = *address.argument + at * shape.elementBytes();
     return;
   }
-  const auto [handler, movers] = loadHandlers(shape.elementBytes(), shape.isSigned(), shape.count, address.space);
+  const auto [handler, movers, tapedMovers] = loadHandlers(shape.elementBytes(), shape.isSigned(), shape.count, address.space);
   DraftOp &load = decoder.emitAccess(handler, Role::Load, address, shape.bytes(), results, {});
   load.info.repeat.movers = movers;
   load.op.scope = scope;
   load.op.isVolatile = isVolatile;
   load.polls = isVolatile || order;
   load.plainBytes = load.polls ? 0 : shape.bytes();
+  if (!load.polls) load.tapedMovers = tapedMovers;
   if (order) makeOrdered(load, shape, *order);
 }
 
@@ -107,12 +108,13 @@ void decodeStore(Decoder &decoder) {
   const Address address = decoder.address(decoder.operand(0), space);
   const std::vector<Operand> values = decoder.sources(decoder.operand(1), *shape.type, shape.count);
   takeCacheHints(decoder);
-  const auto [handler, movers] = storeHandlers(shape.elementBytes(), shape.count, address.space);
+  const auto [handler, movers, tapedMovers] = storeHandlers(shape.elementBytes(), shape.count, address.space);
   DraftOp &store = decoder.emitAccess(handler, Role::Store, address, shape.bytes(), {}, values);
   store.info.repeat.movers = movers;
   store.op.scope = scope;
   store.op.isVolatile = isVolatile;
   store.plainBytes = isVolatile || order ? 0 : shape.bytes();
+  if (store.plainBytes != 0) store.tapedMovers = tapedMovers;
   if (order) makeOrdered(store, shape, *order);
 }
 

@@ -2,7 +2,7 @@
 #include "instructions/mma.h"
 #include "instructions/table.h"
 #include "memory_request.h"
-#include "repeat/script.h"
+#include "repeat/track.h"
 
 namespace tilecheck::exec {
 namespace {

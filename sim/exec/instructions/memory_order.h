@@ -17,4 +17,11 @@ void takeCacheHints(Decoder &decoder);
 /// Tells the observer of a located atomic access, whose WordOrder is its op's `variant`, if it may order anything.
 void reportWordAccess(const MemoryRequest &request, unsigned lane);
 
+/// Emits an op that is DraftOp::onlyOrders.
+inline DraftOp &emitOrdering(Decoder &decoder, Handler handler, std::vector<Operand> inputs = {}) {
+  DraftOp &draft = decoder.emit(handler, {}, std::move(inputs), Role::Effect);
+  draft.onlyOrders = true;
+  return draft;
+}
+
 } // namespace tilecheck::exec

@@ -1,6 +1,7 @@
 // Moves between registers, and between address spaces.
 #include "instructions/move.h"
 
+#include "instructions/algebra.h"
 #include "instructions/table.h"
 #include "tilecheck/exec/cluster.h"
 #include "vector/lanewise.h"
@@ -206,6 +207,11 @@ Operand emitWholeAddress(Decoder &decoder, Operand address, ptx::Space space) {
   if (space == ptx::Space::Param) return emitOffset(decoder, address, kArgumentWindow);
   return decoder.emit(completeConstantAddress, {decoder.temporary(Width::DoubleWord)}, {address}, Role::Copy)
       .outputs[0];
+}
+
+std::vector<Algebra> moveAlgebra() {
+  using enum Algebra::Kind;
+  return {{copyHandler(Width::Word), Copy}, {copyHandler(Width::DoubleWord), Copy}, {narrowHandler(), Copy}, {widenHandler(false), Copy}, {widenHandler(true), Copy, true}, {lanewise<sum<uint32_t>>(), Sum}, {lanewise<sum<uint64_t>>(), Sum}};
 }
 
 InstructionFamily moveInstructions() {

@@ -1,6 +1,7 @@
 #include "instructions/table.h"
 
 #include "decode/decoder.h"
+#include "instructions/algebra.h"
 
 namespace tilecheck::exec {
 namespace {
@@ -43,6 +44,17 @@ std::multimap<std::string_view, InstructionEntry> makeTable() {
 }
 
 } // namespace
+
+std::optional<Algebra> algebraOf(Handler handler) {
+  static const auto kByHandler = [] {
+    std::unordered_map<Handler, Algebra> all;
+    for (const auto family : {bitsAlgebra, compareAlgebra, integerAlgebra, moveAlgebra})
+      for (const Algebra &algebra : family()) all[algebra.handler] = algebra;
+    return all;
+  }();
+  const auto found = kByHandler.find(handler);
+  return found == kByHandler.end() ? std::nullopt : std::optional(found->second);
+}
 
 void decodeInstruction(Decoder &decoder) {
   static const auto kTable = makeTable();

@@ -4,6 +4,7 @@
 // one warp's wait ends the reads of all four, which is why programs let a single thread hand a stage back. So the
 // observer is told that the reads complete on an mbarrier which stands for their group.
 #include "instructions/matrix_descriptor.h"
+#include "instructions/memory_order.h"
 #include "instructions/mma.h"
 #include "instructions/table.h"
 
@@ -225,10 +226,10 @@ void decodeWgmma(Decoder &decoder) {
   decoder.ignore({"sync", "aligned"});
   const auto action = Action(decoder.requireOneOf({"mma_async", "commit_group", "wait_group", "fence"}));
   if (action == Product) return decodeProduct(decoder);
-  gatherWarp(decoder, decoder.emit(action == Commit ? commitGroup : meet, {}, {}, Role::Effect));
+  gatherWarp(decoder, emitOrdering(decoder, action == Commit ? commitGroup : meet));
   if (action != Wait) return;
   const int64_t latest = decoder.integer(decoder.operand(0));
-  Op &wait = decoder.emit(waitForGroups, {}, {}, Role::Effect).op;
+  Op &wait = emitOrdering(decoder, waitForGroups).op;
   wait.immediate = latest;
   wait.flow = Flow::Barrier;
 }

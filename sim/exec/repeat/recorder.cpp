@@ -4,7 +4,7 @@ namespace tilecheck::exec {
 namespace {
 
 /// A longer script would come from memory more slowly than the ops can be scheduled.
-constexpr size_t kMaxScriptBytes = 8 << 20;
+constexpr size_t kMaxTrackBytes = 8 << 20, kMaxTapeBytes = 32 << 20;
 
 const RepeatPlan &planOf(const Op &op, const Warp &warp) {
   const Kernel &kernel = warp.cluster->kernel;
@@ -16,17 +16,19 @@ LaneMask enabledOf(const Op &op, const Warp &warp, LaneMask lanes) {
 }
 
 void testGuard(const Op &op, Warp &warp, LaneMask lanes) {
-  warp.cluster->differs |= enabledOf(op, warp, lanes) != warp.step->value;
+  warp.cluster->differs |= enabledOf(op, warp, lanes) != warp.step->valueFor(warp.index);
 }
 
 void runUnderGuard(const Op &op, Warp &warp, LaneMask lanes) {
-  if (const LaneMask enabled = enabledOf(op, warp, lanes)) op.run(op, warp, enabled);
+  forEachWarp(warp, [&](Warp &each) {
+    if (const LaneMask enabled = enabledOf(op, each, lanes)) op.run(op, each, enabled);
+  });
 }
 
 /// As the scheduler would: the lowest op first.
-void runDetour(const Op &branch, Warp &warp, LaneMask lanes) {
+void runForkOf(const Op &branch, Warp &warp, LaneMask lanes) {
   const uint32_t count = warp.step->value, first = warp.cluster->kernel.indexOf(branch);
-  std::array<LaneMask, kMaxDetourOps> arriving;
+  std::array<LaneMask, kMaxForkOps> arriving;
   // Only the first `listed` entries are set.
   for (uint32_t at = 0, listed = 0; at < count; ++at) {
     const Op &op = (&branch)[at];
@@ -46,10 +48,16 @@ void runDetour(const Op &branch, Warp &warp, LaneMask lanes) {
   }
 }
 
+void runFork(const Op &branch, Warp &warp, LaneMask lanes) {
+  forEachWarp(warp, [&](Warp &each) { runForkOf(branch, each, lanes); });
+}
+
 void runTogether(const Op &op, Warp &warp, LaneMask lanes) {
-  warp.participants = lanes;
-  warp.exchanged = warp.lanes<std::byte>(op.input());
-  op.run(op, warp, lanes);
+  forEachWarp(warp, [&](Warp &each) {
+    each.participants = lanes;
+    each.exchanged = each.lanes<std::byte>(op.input());
+    op.run(op, each, lanes);
+  });
 }
 
 void exitThreads(const Op &, Warp &warp, LaneMask lanes) {
@@ -65,23 +73,27 @@ void reportMeeting(const Op &op, Warp &warp, LaneMask lanes) {
 } // namespace
 
 void Recorder::add(const RepeatPlan &plan, const Warp &warp, const Step &step) {
-  if (plan.isInTest) script.test.add(warp, step);
-  if (plan.isInWork) script.work.add(warp, step);
+  if (plan.isInTest) test.add(warp, step, false);
+  if (plan.isInWork) open = &work.add(warp, step, plan.keepsOrder);
+}
+
+bool Recorder::isTooLong() const {
+  return script.test.bytes() + script.work.bytes() + script.offsets.size() * sizeof(Lanes<uint32_t>) > kMaxTrackBytes ||
+         script.tape.bytes() > kMaxTapeBytes;
 }
 
 void Recorder::reached(const Op &op, const Warp &warp, LaneMask present, LaneMask enabled) {
   const RepeatPlan &plan = planOf(op, warp);
-  if (plan.isInDetour) return;
-  if (plan.detourOps != 0)
-    return script.work.add(warp, {.run = runDetour, .op = &op, .value = plan.detourOps, .lanes = present});
+  open = nullptr;
+  if (plan.isInFork) return;
+  if (plan.forkOps != 0) return add(plan, warp, {.run = runFork, .op = &op, .value = plan.forkOps, .lanes = present});
   const bool readsGuard = plan.guard == RepeatPlan::Guard::Read;
-  if (plan.guard == RepeatPlan::Guard::Tested) script.test.add(warp, {testGuard, &op, nullptr, enabled, present});
+  if (plan.guard == RepeatPlan::Guard::Tested) test.add(warp, {testGuard, &op, nullptr, enabled, present}, false);
   if (enabled == 0 && !readsGuard) return;
   if (plan.isRefused) return warp.cluster->stopRecording();
+  if (plan.limit) script.displacements.narrow(*plan.limit, op, warp, enabled);
   if (op.loopCost != 0) {
-    script.test.endTrip();
-    script.work.endTrip();
-    if (script.bytes() > kMaxScriptBytes) warp.cluster->stopRecording();
+    if (isTooLong()) warp.cluster->stopRecording();
   } else if (readsGuard) {
     add(plan, warp, {.run = runUnderGuard, .op = &op, .lanes = present});
   } else if (op.flow != Flow::Converge) {
@@ -100,9 +112,9 @@ void Recorder::located(const WarpAccess &access) {
   const Handler *movers = planOf(*access.op, *access.warp).movers;
   if (access.strayLanes != 0) return access.warp->cluster->stopRecording();
   if (movers == nullptr) return;
-  Step &step = script.work.latest();
   // An op finds its other requests from its first. Those of a copy that lands are made by the wait.
-  if (step.op != access.op || step.run == movers[0] || step.run == movers[1] || step.run == movers[2]) return;
+  if (open == nullptr || open->step.op != access.op) return;
+  Step &step = std::exchange(open, nullptr)->step;
   step.run = movers[size_t(access.pattern)];
   step.value = access.lowest;
   if (access.pattern == Broadcast || (access.pattern == Contiguous && access.lanes == kAllLanes)) return;
@@ -111,8 +123,25 @@ void Recorder::located(const WarpAccess &access) {
   step.offsets = script.offsets.insert(offsets).first->data();
 }
 
+void Recorder::located(const WarpAccess &access, const GlobalWindow &window) {
+  const RepeatPlan &plan = planOf(*access.op, *access.warp);
+  if (!plan.displacement) return;
+  if (access.lanes != open->step.lanes) return access.warp->cluster->stopRecording();
+  open->step.run = plan.movers[size_t(access.pattern)];
+  open->access =
+      script.tape.record(access, window, script.displacements.indexOf(*access.warp->block, *plan.displacement));
+}
+
 void Recorder::blockMet(const WarpLanes &waiter) {
-  script.work.add(*waiter.warp, {.run = reportMeeting, .op = waiter.op, .lanes = waiter.lanes});
+  work.add(*waiter.warp, {.run = reportMeeting, .op = waiter.op, .lanes = waiter.lanes}, true);
+}
+
+void Recorder::finish() {
+  test.flush();
+  work.flush();
+  script.test.endRun();
+  script.work.endRun();
+  script.tape.finish();
 }
 
 } // namespace tilecheck::exec

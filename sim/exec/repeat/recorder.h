@@ -1,5 +1,6 @@
 #pragma once
 
+#include "repeat/interleaver.h"
 #include "repeat/script.h"
 
 namespace tilecheck::exec {
@@ -7,20 +8,30 @@ namespace tilecheck::exec {
 /// Writes the script of a running cluster. Where that cannot be done, it calls Cluster::stopRecording.
 class Recorder {
 public:
-  explicit Recorder(Script &script) : script(script) {}
+  Recorder(const Cluster &cluster, Script &script)
+      : script(script), test(cluster, script.test, script.tape), work(cluster, script.work, script.tape) {}
 
   /// Before every op, with the lanes that are at it and those that its guard lets through.
   void reached(const Op &op, const Warp &warp, LaneMask present, LaneMask enabled);
   /// Before a Converge op runs.
   void converged(const Op &op, const Warp &warp, LaneMask lanes);
-  /// For each access to shared memory, after `reached`.
+  /// For each access to shared memory and to global memory, after those two.
   void located(const WarpAccess &access);
+  void located(const WarpAccess &access, const GlobalWindow &window);
   void blockMet(const WarpLanes &waiter);
+  /// Before lanes go on from a barrier.
+  void woken() { work.flush(); }
+  /// After the cluster's end.
+  void finish();
 
 private:
   void add(const RepeatPlan &plan, const Warp &warp, const Step &step);
+  bool isTooLong() const;
 
   Script &script;
+  Interleaver test, work;
+  /// That of the running op, until it has its mover.
+  Interleaver::Entry *open = nullptr;
 };
 
 } // namespace tilecheck::exec

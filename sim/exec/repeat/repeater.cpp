@@ -10,21 +10,18 @@ constexpr size_t kMaxModels = 4;
 /// With fewer clusters left for each thread, recording costs more than it saves.
 constexpr uint64_t kFewestRepeats = 2;
 
-bool passesTest(Cluster &cluster, const Track &test, uint64_t rank) {
-  if (test.isEmpty()) return true;
-  cluster.moveTo(rank);
-  return test.play(cluster);
-}
-
 } // namespace
 
 Cluster &Repeater::run(uint64_t rank, uint64_t left) {
+  std::span<const int64_t> values;
   for (auto model = models.begin(); model != models.end(); ++model) {
     Cluster &cluster = *model->cluster;
-    if (!passesTest(cluster, model->script.test, rank)) continue;
+    cluster.moveTo(rank);
+    if (values.empty()) values = prologue.run(cluster);
+    if (!model->script.fits(cluster, values)) continue;
     models.splice(models.begin(), models, model);
     cluster.start(rank);
-    cluster.follow(model->script.work);
+    cluster.follow(model->script);
     ++repeats;
     return cluster;
   }
@@ -42,14 +39,14 @@ void Repeater::schedule(uint64_t rank, Recorder *recorder) {
 }
 
 void Repeater::record(uint64_t rank) {
-  Model &model = models.emplace_front();
-  Recorder recorder(model.script);
+  scheduled.moveTo(rank);
+  Model &model = models.emplace_front(Script(scheduled.kernel, prologue.run(scheduled)));
+  Recorder recorder(scheduled, model.script);
   schedule(rank, &recorder);
   if (scheduled.isRecorded() && !scheduled.stopped) model.observer = scheduled.observer.observerOfRepeats();
   scheduled.stopRecording();
   if (model.observer == nullptr) return models.pop_front();
-  model.script.test.endTurn();
-  model.script.work.endTurn();
+  recorder.finish();
   model.cluster = std::make_unique<Cluster>(scheduled.launch, scheduled.memory, *model.observer);
   if (models.size() > kMaxModels) models.pop_back();
 }

@@ -10,7 +10,8 @@ namespace tilecheck::exec {
 /// repeat them.
 class Repeater {
 public:
-  Repeater(const Launch &launch, GlobalMemory &memory, Observer &observer) : scheduled(launch, memory, observer) {}
+  Repeater(const Launch &launch, GlobalMemory &memory, Observer &observer)
+      : scheduled(launch, memory, observer), prologue(scheduled) {}
 
   /// Runs a cluster to its end, with `left` more to come on all threads. The result holds until the next call.
   Cluster &run(uint64_t rank, uint64_t left);
@@ -29,6 +30,7 @@ private:
   void record(uint64_t rank);
 
   Cluster scheduled;
+  Prologue prologue;
   /// The latest to have been of use comes first.
   std::list<Model> models;
   uint64_t misses = 0;

@@ -33,6 +33,26 @@ template <class T> HWY_INLINE T *outputOf(const Op &op, const Warp &warp, unsign
   return warp.lanes<T>({op.output(index).offset, Operand::File::Registers});
 }
 
+/// Takes the warp's followers, and calls `run(output, inputs)` with the slots of it and of each of them. For an op with
+/// one output, and at least `Arity` inputs.
+template <size_t Arity, class Run> HWY_INLINE void forEachWarpsSlots(const Op &op, Warp &warp, Run run) {
+  auto *output = outputOf<std::byte>(op, warp);
+  std::array<const std::byte *, Arity> inputs;
+  std::array<size_t, Arity> strides;
+  const size_t stride = warp.fileStrides.front();
+  for (size_t at = 0; at < Arity; ++at) {
+    inputs[at] = warp.lanes<std::byte>(op.operands[1 + at]);
+    strides[at] = warp.strideOf(op.operands[1 + at]);
+  }
+#pragma GCC unroll 1
+  for (uint32_t left = warp.takeFollowers();; --left) {
+    run(output, inputs);
+    if (left == 0) return;
+    output += stride;
+    for (size_t at = 0; at < Arity; ++at) inputs[at] += strides[at];
+  }
+}
+
 /// Copies the values of `lanes`, and leaves the others.
 template <class T> HWY_INLINE void commit(T *to, const T *values, LaneMask lanes) {
   const Tag<T> tag;

@@ -5,13 +5,13 @@ HWY_BEFORE_NAMESPACE();
 namespace tilecheck::exec::HWY_NAMESPACE {
 
 template <class T> struct Input {
-  HWY_INLINE Input(const Warp &warp, const Operand &operand) : values(warp.lanes<Stored<T>>(operand)) {}
+  HWY_INLINE explicit Input(const std::byte *slot) : values(reinterpret_cast<const Stored<T> *>(slot)) {}
   HWY_INLINE T operator[](unsigned lane) const { return fromStored<T>(values[lane]); }
   const Stored<T> *values;
 };
 
 template <> struct Input<bool> {
-  HWY_INLINE Input(const Warp &warp, const Operand &operand) : lanes(warp.predicate(operand)) {}
+  HWY_INLINE explicit Input(const std::byte *slot) : lanes(*reinterpret_cast<const LaneMask *>(slot)) {}
   HWY_INLINE bool operator[](unsigned lane) const { return (lanes & 1U << lane) != 0; }
   LaneMask lanes;
 };
@@ -20,20 +20,23 @@ template <> struct Input<bool> {
 template <auto Function, class Result, class... Arguments, size_t... Index>
 HWY_INLINE void runLanes(Result (*)(Arguments...), std::index_sequence<Index...>, const Op &op, Warp &warp,
                          LaneMask lanes) {
-  const std::tuple<Input<Arguments>...> inputs{Input<Arguments>(warp, op.operands[1 + Index])...};
   // A comparison is quickest in the width of what it compares.
   using Word = Stored<
       std::conditional_t<std::is_same_v<Result, bool>, std::tuple_element_t<0, std::tuple<Arguments...>>, Result>>;
-  alignas(64) Lanes<Word> results;
-  if constexpr (std::is_same_v<Result, bool>) {
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      results[lane] = Function(std::get<Index>(inputs)[lane]...) ? ~Word{0} : 0;
-    warp.writePredicate(op.output(), lanes, lanesWithTopBit(results.data()));
-  } else {
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      results[lane] = toStored(Function(std::get<Index>(inputs)[lane]...));
-    commit(outputOf<Word>(op, warp), results.data(), lanes);
-  }
+  forEachWarpsSlots<sizeof...(Index)>(op, warp, [lanes](std::byte *output, const auto &slots) HWY_ATTR {
+    const std::tuple<Input<Arguments>...> inputs{Input<Arguments>(slots[Index])...};
+    alignas(64) Lanes<Word> results;
+    if constexpr (std::is_same_v<Result, bool>) {
+      for (unsigned lane = 0; lane < kWarpSize; ++lane)
+        results[lane] = Function(std::get<Index>(inputs)[lane]...) ? ~Word{0} : 0;
+      auto &predicate = *reinterpret_cast<LaneMask *>(output);
+      predicate = (predicate & ~lanes) | (lanesWithTopBit(results.data()) & lanes);
+    } else {
+      for (unsigned lane = 0; lane < kWarpSize; ++lane)
+        results[lane] = toStored(Function(std::get<Index>(inputs)[lane]...));
+      commit(reinterpret_cast<Word *>(output), results.data(), lanes);
+    }
+  });
 }
 
 template <auto Function> HWY_FLATTEN void runLanewise(const Op &op, Warp &warp, LaneMask lanes) {

@@ -2,7 +2,7 @@
 #include "vector/transfer.h"
 
 #include "memory_request.h"
-#include "repeat/script.h"
+#include "repeat/tape.h"
 #include "vector/targets.h"
 
 #include <algorithm>
@@ -74,9 +74,30 @@ template <class T> HWY_INLINE void loadElement(const Places &places, size_t skip
   commit(to, values.data(), places.lanes);
 }
 
+/// The registers that a load fills or a store empties.
+template <unsigned Count> struct Slots {
+  HWY_INLINE Slots(const Operand *operands, const Warp &warp) {
+    for (unsigned at = 0; at < Count; ++at) {
+      starts[at] = warp.lanes<std::byte>(operands[at]);
+      strides[at] = warp.strideOf(operands[at]);
+    }
+  }
+  HWY_INLINE void toNextWarp() {
+    for (unsigned at = 0; at < Count; ++at) starts[at] += strides[at];
+  }
+
+  std::array<std::byte *, Count> starts;
+  std::array<size_t, Count> strides;
+};
+
+/// A store has no outputs, so its values follow its address.
+template <Role Direction, unsigned Count> HWY_INLINE Slots<Count> slotsOf(const Op &op, const Warp &warp) {
+  return {op.operands + (Direction == Role::Load ? 0 : 1), warp};
+}
+
 /// One element, or two or four words.
-template <class T, unsigned Count> HWY_INLINE void loadFrom(const Places &places, const Op &op, Warp &warp) {
-  const auto output = [&](unsigned index) { return outputOf<Stored<T>>(op, warp, index); };
+template <class T, unsigned Count> HWY_INLINE void loadFrom(const Places &places, const Slots<Count> &slots) {
+  const auto output = [&](unsigned index) { return reinterpret_cast<Stored<T> *>(slots.starts[index]); };
   if constexpr (Count == 1) {
     loadElement<T>(places, 0, true, output(0));
   } else if (places.pattern == Pattern::Broadcast) {
@@ -144,9 +165,8 @@ template <class T> HWY_NOINLINE void store(const Op &op, Warp &warp, LaneMask la
 /// What a store writes, one lane after another.
 template <class T, unsigned Count> class StoredValues {
 public:
-  HWY_INLINE StoredValues(const Op &op, const Warp &warp) {
-    // A store has no outputs, so its values follow its address.
-    const auto input = [&](unsigned index) { return warp.lanes<Stored<T>>(op.operands[1 + index]); };
+  HWY_INLINE explicit StoredValues(const Slots<Count> &slots) {
+    const auto input = [&](unsigned index) { return reinterpret_cast<const Stored<T> *>(slots.starts[index]); };
     if constexpr (Count == 1 && sizeof(T) == sizeof(Stored<T>)) {
       bytes = reinterpret_cast<const std::byte *>(input(0));
     } else if constexpr (Count == 1) {
@@ -188,9 +208,9 @@ void moveUsually(const Op &op, Warp &warp, LaneMask lanes) {
     MemoryRequest request(op, warp, AccessKind::Read, kBytes);
     request.banks = BankOperation::Load;
     if (!locateUsual<Space, kBytes>(request, lanes)) return load<T>(op, warp, lanes);
-    loadFrom<T, Count>(request.places(), op, warp);
+    loadFrom<T, Count>(request.places(), slotsOf<Direction, Count>(op, warp));
   } else {
-    const StoredValues<T, Count> values(op, warp);
+    const StoredValues<T, Count> values(slotsOf<Direction, Count>(op, warp));
     MemoryRequest request(op, warp, AccessKind::Write, kBytes);
     request.banks = BankOperation::Store;
     request.values = values.bytes;
@@ -200,14 +220,36 @@ void moveUsually(const Op &op, Warp &warp, LaneMask lanes) {
   }
 }
 
-/// A mover of a RepeatPlan.
+/// A mover of a RepeatPlan, in shared memory.
 template <Role Direction, class T, unsigned Count, Pattern Spread>
 void moveAgain(const Op &op, Warp &warp, LaneMask lanes) {
-  const Places places = recordedPlaces(warp, lanes, Spread);
-  if constexpr (Direction == Role::Load)
-    loadFrom<T, Count>(places, op, warp);
-  else
-    StoredValues<T, Count>(op, warp).writeTo(places);
+  Places places = recordedPlaces(warp, lanes, Spread);
+  Slots<Count> slots = slotsOf<Direction, Count>(op, warp);
+  const ptrdiff_t stride = int32_t(warp.step->stride);
+#pragma GCC unroll 1
+  for (uint32_t left = warp.takeFollowers();; --left) {
+    if constexpr (Direction == Role::Load)
+      loadFrom<T, Count>(places, slots);
+    else
+      StoredValues<T, Count>(slots).writeTo(places);
+    if (left == 0) return;
+    places.base += stride;
+    slots.toNextWarp();
+  }
+}
+
+/// The same in global memory.
+template <Role Direction, class T, unsigned Count> void moveTaped(const Op &op, Warp &warp, LaneMask) {
+  Slots<Count> slots = slotsOf<Direction, Count>(op, warp);
+  for (const Warp &each : std::span(&warp, 1 + warp.takeFollowers())) {
+    if constexpr (Direction == Role::Load) {
+      loadFrom<T, Count>(tapedPlaces(each), slots);
+    } else {
+      const StoredValues<T, Count> values(slots);
+      values.writeTo(tapedPlaces(each, values.bytes));
+    }
+    slots.toNextWarp();
+  }
 }
 
 template <class T> void loadArgument(const Op &op, Warp &warp, LaneMask lanes) {
@@ -239,7 +281,10 @@ template <class Choose> Handler byElement(unsigned bytes, bool isSigned, Choose 
 template <Role Direction, class T, unsigned Count> AccessHandlers usualHandlers(ptx::Space space) {
   using enum ptx::Space;
   using enum WarpAccess::Pattern;
-  if (space == Global) return {TILECHECK_BEST_TARGET(moveUsually<Direction, T, Count, Global>)};
+  static const Handler kTaped = TILECHECK_BEST_TARGET(moveTaped<Direction, T, Count>);
+  static const std::array kTapedMovers{kTaped, kTaped, kTaped};
+  if (space == Global)
+    return {TILECHECK_BEST_TARGET(moveUsually<Direction, T, Count, Global>), nullptr, kTapedMovers.data()};
   static const std::array kMovers{TILECHECK_BEST_TARGET(moveAgain<Direction, T, Count, Scattered>),
                                   TILECHECK_BEST_TARGET(moveAgain<Direction, T, Count, Broadcast>),
                                   TILECHECK_BEST_TARGET(moveAgain<Direction, T, Count, Contiguous>)};

@@ -10,8 +10,8 @@ Handler storeHandler(unsigned elementBytes);
 
 struct AccessHandlers {
   Handler run = nullptr;
-  /// RepeatPlan::movers.
-  const Handler *movers = nullptr;
+  /// As in RepeatPlan and in DraftOp.
+  const Handler *movers = nullptr, *tapedMovers = nullptr;
 };
 
 /// The same, but quicker for the usual shapes in shared or global memory.
