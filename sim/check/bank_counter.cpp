@@ -82,8 +82,13 @@ void BankCounter::addCost(const exec::WarpAccess &access, uint32_t bytes, SiteTr
   const BankCost cost = costOf(access, bytes);
   site.wavefronts += cost.wavefronts;
   site.idealWavefronts += cost.ideal;
-  if (cost.degree > (site.worst ? site.worst->degree : 1) && isConflict(cost)) [[unlikely]]
-    site.worst = {BankSample::of(access, bytes), cost.degree, access.warp->cluster->rank()};
+  if (site.worst ? cost.degree < site.worst->degree : !isConflict(cost)) return;
+  const exec::Warp &warp = *access.warp;
+  // Warps take other turns in a cluster that repeats another.
+  if (site.worst && cost.degree == site.worst->degree &&
+      (warp.cluster->rank() != site.worst->clusterRank || warp.index >= site.worst->warp))
+    return;
+  if (isConflict(cost)) site.worst = {BankSample::of(access, bytes), cost.degree, warp.cluster->rank(), warp.index};
 }
 
 } // namespace tilecheck::check

@@ -75,17 +75,32 @@ void Checkers::reportRace(const Race &race) {
                      (isLater ? ordering.now() : race.earlierTime) - ordering.origin(), race.offset});
 }
 
-void Checkers::clusterStarted(exec::Cluster &started) {
+void Checkers::enter(exec::Cluster &started) {
   names.shape = started.launch.shape;
   names.blockIndex = started.allBlocks().front().index;
   // Which checkers a launch needs depends on its shape too.
   if (std::exchange(cluster, &started) == nullptr) addCheckersOfRules();
+  hasTimeRestarted |= ordering.start(started);
+}
+
+void Checkers::repeatStarted(exec::Cluster &started) {
+  enter(started);
+  // One may stop watching here.
+  for (Checker *checker : std::vector(globalWatchers)) checker->clusterStarted(started);
+}
+
+void Checkers::repeatFinished(const exec::Cluster &finished) {
+  for (Checker *checker : globalWatchers) checker->clusterFinished(finished);
+}
+
+void Checkers::clusterStarted(exec::Cluster &started) {
+  enter(started);
   log.lastBarrier.reset();
   siteOrder.restart();
   phasesRestOnSchedule = false;
   if (started.kernel.scratchBytes() != 0) tileParities.assign(started.allWarps().size(), 0);
   bounds->start();
-  const bool timeRestarted = ordering.start(started);
+  const bool timeRestarted = std::exchange(hasTimeRestarted, false);
   races->start(started, timeRestarted);
   if (keptBytes) keptBytes->start(started, timeRestarted);
   for (const auto &checker : checkers) checker->clusterStarted(started);

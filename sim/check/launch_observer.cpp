@@ -14,7 +14,7 @@ public:
   }
 
   void clusterStarted(exec::Cluster &started) override {
-    owner.clusterStarted(started);
+    owner.repeatStarted(started);
     if (steered) steered->start();
   }
   void sharedAccess(const exec::WarpAccess &access) override {
@@ -24,7 +24,8 @@ public:
     owner.banks.count(access);
   }
   void clusterFinished(const exec::Cluster &finished) override {
-    owner.clusterFinished(finished);
+    owner.repeatFinished(finished);
+    owner.conclude(finished);
     ++model.repeats;
     // Under the scheduler, another warp may be the first to stop.
     owner.doubtsRepeat |= finished.stopped.has_value();
@@ -79,6 +80,10 @@ void LaunchObserver::clusterStarted(exec::Cluster &started) {
 
 void LaunchObserver::clusterFinished(const exec::Cluster &finished) {
   Checkers::clusterFinished(finished);
+  conclude(finished);
+}
+
+void LaunchObserver::conclude(const exec::Cluster &finished) {
   if (screen) screen->finishCluster();
   for (const Hazard &hazard : log.hazards().subspan(found.size())) {
     const auto withSymbol = [&](const ThreadOp &thread) {

@@ -60,6 +60,7 @@ private:
 
   bool isSteered(uint32_t site) const { return names.kernel.info[names.kernel.accessSites[site]].repeat.isSteered; }
   void survey(const exec::WarpAccess &access);
+  void conclude(const exec::Cluster &finished);
 
   std::deque<Model> models;
   bool isRecorded = false, hasSteeredAccess = false;

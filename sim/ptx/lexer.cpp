@@ -29,7 +29,9 @@ bool startsFraction(std::string_view text) {
 
 bool startsDoubleSymbol(std::string_view text) {
   constexpr std::string_view kSymbols[] = {"<<", ">>", "<=", ">=", "==", "!=", "&&", "||"};
-  return std::ranges::count(kSymbols, text.substr(0, 2)) != 0;
+  return text.size() >= 2 && std::ranges::any_of(kSymbols, [&](std::string_view symbol) {
+           return symbol[0] == text[0] && symbol[1] == text[1];
+         });
 }
 
 } // namespace

@@ -114,11 +114,12 @@ TEST_CASE("random addresses and guards give the same reports and results with re
       const std::string &one = values[random() % values.size()], &other = values[random() % values.size()];
       const std::string result = fmt::format("%r{}", 10 + line);
       const unsigned small = random() % 5;
-      body += fmt::format(fmt::runtime(oneOf({"add.u32 {0}, {1}, {2};", "sub.u32 {0}, {1}, {2};", "or.b32 {0}, {1}, {2};",
-                                              "mad.lo.u32 {0}, {1}, {3}, {2};", "shl.b32 {0}, {1}, {3};",
-                                              "shr.u32 {0}, {1}, {3};", "and.b32 {0}, {1}, 2{3};", "or.b32 {0}, {1}, {3};",
-                                              "cvt.u64.u32 %rd2, {1}; add.u64 %rd3, %rd2, {3}; cvt.u32.u64 {0}, %rd3;"})),
-                          result, one, other, small);
+      body +=
+          fmt::format(fmt::runtime(oneOf({"add.u32 {0}, {1}, {2};", "sub.u32 {0}, {1}, {2};", "or.b32 {0}, {1}, {2};",
+                                          "mad.lo.u32 {0}, {1}, {3}, {2};", "shl.b32 {0}, {1}, {3};",
+                                          "shr.u32 {0}, {1}, {3};", "and.b32 {0}, {1}, 2{3};", "or.b32 {0}, {1}, {3};",
+                                          "cvt.u64.u32 %rd2, {1}; add.u64 %rd3, %rd2, {3}; cvt.u32.u64 {0}, %rd3;"})),
+                      result, one, other, small);
       values.insert(values.end(), 2, result);
     }
     const auto late = [&] { return values[values.size() - 1 - random() % 6]; };

@@ -6,8 +6,8 @@ using namespace tilecheck;
 
 namespace {
 
-/// `%r0` holds the block's index, `%out` is the thread's own word in the grid, and `%r1` holds data from there: 64 times
-/// that index, plus %t.
+/// `%r0` holds the block's index, `%out` is the thread's own word in the grid, and `%r1` holds data from there: 64
+/// times that index, plus %t.
 Simulation compare(const std::string &body, uint32_t blocksInCluster = 1) {
   const std::string start = R"(mov.u32 %r0, %ctaid.x; mad.wide.u32 %out, %r0, 256, %out; mad.lo.u32 %r1, %r0, 64, %t;
     st.global.u32 [%out], %r1; ld.global.u32 %r1, [%out];

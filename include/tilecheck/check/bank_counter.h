@@ -23,6 +23,7 @@ inline bool isConflict(const BankCost &cost) { return cost.degree > 1 && cost.wa
 struct BankExample : BankSample {
   uint32_t degree = 0;
   uint64_t clusterRank = 0;
+  uint32_t warp = 0;
 };
 
 /// A note with no advice. `access` is that of the example's first lane.
@@ -33,7 +34,7 @@ struct SiteTraffic {
   uint64_t requests = 0, wavefronts = 0, idealWavefronts = 0;
   /// The count of requests at which the next is kept.
   uint64_t nextSample = 0;
-  /// The first request of the highest degree, if any had a conflict.
+  /// If any request had a conflict: of those of the highest degree, the first of the lowest warp in the first cluster.
   std::optional<BankExample> worst;
   /// From the first cluster.
   std::vector<BankSample> samples;

@@ -149,11 +149,15 @@ protected:
   /// Whether more is checked of a shared access than its bounds, its banks, its races and that its bytes were written.
   bool checksMoreThanUsual() const { return hasRareChecks; }
   bool watchesGlobalAccesses() const { return !globalWatchers.empty(); }
+  /// In place of `clusterStarted` and `clusterFinished`, for a cluster of which only global accesses are checked.
+  void repeatStarted(exec::Cluster &started);
+  void repeatFinished(const exec::Cluster &finished);
 
   exec::Cluster *cluster = nullptr;
 
 private:
   void addCheckersOfRules();
+  void enter(exec::Cluster &started);
   void reportRace(const Race &race);
   [[gnu::noinline]] void checkUnusual(const exec::WarpAccess &access);
   void checkOrder(const exec::WarpAccess &access, LaneMask faulty);
@@ -172,6 +176,8 @@ private:
   /// For each warp, bit i is the parity of its arrivals at cooperative groups' barrier i.
   std::vector<uint8_t> tileParities;
   bool hasVolatileSignals = false;
+  /// Since the checks of shared memory last started.
+  bool hasTimeRestarted = false;
   /// Every access must take the slow way: for a watcher, for volatile signals, for kept bytes or for scratch memory.
   bool hasRareChecks = false;
 };

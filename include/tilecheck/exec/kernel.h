@@ -55,6 +55,9 @@ struct RepeatPlan {
   /// For an access that is not steered: by WarpAccess::Pattern, the handlers that take their places in shared memory
   /// from the Step, and those in global memory from the tape.
   const Handler *movers = nullptr;
+  /// For a Converge op that finds its own addresses: its one mover takes so many inputs from the Step, as the first
+  /// lane had them.
+  uint8_t recordedInputs = 0;
 };
 
 /// What is known of an op beyond what running it needs.

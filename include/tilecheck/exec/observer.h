@@ -72,7 +72,7 @@ struct GlobalWindow {
   std::byte *dataAt(uint64_t address) const { return region.data + (address - region.address); }
 };
 
-/// Plain reads, or plain writes, that a cluster is sure to make in one region. Offsets count from the lowest byte.
+/// Plain reads, or plain writes, that a cluster is about to make in one region. Offsets count from the lowest byte.
 struct AccessGroup {
   /// An access, whose lanes count from `offset`. So many in all are like it, a multiple of `kPeriod` bytes away.
   struct Request {

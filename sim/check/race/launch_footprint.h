@@ -44,8 +44,8 @@ public:
     }
     /// Adds what one cluster did to a line, in all its life.
     void add(uint64_t line, const Masks &added);
-    /// Adds lines that one write each has filled. A host thread gathers these by itself, as neighbouring lines are often
-    /// another thread's.
+    /// Adds lines that one write each has filled. A host thread gathers these by itself, as neighbouring lines are
+    /// often another thread's.
     void addWholeLines(const LineSet &lines);
     /// For reads that were not followed one by one, as nothing had written to the buffer.
     void addUnfollowedReads(uint64_t first, uint64_t end);

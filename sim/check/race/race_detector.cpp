@@ -1,5 +1,7 @@
 #include "race_detector.h"
 
+#include "granules.h"
+
 #include <algorithm>
 
 namespace tilecheck::check {
@@ -18,15 +20,6 @@ constexpr uint32_t kWidestGranule = 16;
 bool conflict(AccessKind a, AccessKind b) {
   if (a == AccessKind::Write || b == AccessKind::Write) return true;
   return (a == AccessKind::Read && b == AccessKind::Atomic) || (a == AccessKind::Atomic && b == AccessKind::Read);
-}
-
-/// Calls `use(lane, granule)` for all that the access touches.
-template <class Use> void forEachGranule(const WarpAccess &access, unsigned shift, Use use) {
-  const uint32_t count = std::max(access.bytes >> shift, 1U);
-  forEachLane(access.lanes, [&](unsigned lane) {
-    const uint32_t first = access.offsets[lane] >> shift;
-    for (uint32_t at = 0; at < count; ++at) use(lane, first + at);
-  });
 }
 
 Visit visitOf(const WarpAccess &access, uint32_t time, LaneMask lanes) {
@@ -113,7 +106,7 @@ LaneMask RaceDetector::visit(const WarpAccess &access, Regions regions) {
     if ((logged & regions) != 0) emptyLog(regions);
     // A warp's updates of one counter would each report every read of it.
     std::optional<uint32_t> reported;
-    forEachGranule(access, shift, [&](unsigned lane, uint32_t granule) {
+    forEachGranule(access, access.lanes, shift, [&](unsigned lane, uint32_t granule) {
       if (granule != reported && checkAgainstVisitors(access, lane, granule) && access.kind == AccessKind::Atomic)
         reported = granule;
     });
@@ -131,13 +124,13 @@ void RaceDetector::addVisitsInFlight(const WarpAccess &access, Regions regions) 
   inFlight[size_t(access.kind)] |= regions;
   listed |= regions;
   if (access.timing == Timing::Issued)
-    return forEachGranule(access, shift, [&](unsigned lane, uint32_t granule) {
+    return forEachGranule(access, access.lanes, shift, [&](unsigned lane, uint32_t granule) {
       visitors.add(granule, visitOf(access, kInFlight, 1U << lane));
     });
   const Ordering::Agent engine = startEngine(access);
   const Visit visit{ordering.now() | kSignalled, 1U << engine % kWarpSize, access.op->accessSite, engine / kWarpSize,
                     access.kind};
-  forEachGranule(access, shift, [&](unsigned, uint32_t granule) { visitors.add(granule, visit); });
+  forEachGranule(access, access.lanes, shift, [&](unsigned, uint32_t granule) { visitors.add(granule, visit); });
 }
 
 Ordering::Agent RaceDetector::startEngine(const WarpAccess &access) {
@@ -154,7 +147,7 @@ LaneMask RaceDetector::checkAgainstWrites(const WarpAccess &access) {
   LaneMask unwritten = 0;
   // Neighbouring granules mostly come from one write.
   std::tuple<uint32_t, uint32_t, uint32_t> passed{0, 0, UINT32_MAX};
-  forEachGranule(access, shift, [&](unsigned lane, uint32_t granule) {
+  forEachGranule(access, access.lanes, shift, [&](unsigned lane, uint32_t granule) {
     const uint32_t thread = threadOf(access, lane);
     const std::tuple current{writes.times[granule], Author(writes.authors[granule]).agent(), thread};
     if (writes.times[granule] < ordering.origin())
@@ -399,7 +392,7 @@ void RaceDetector::writeContested(const WarpAccess &access, unsigned lane, uint3
 }
 
 void RaceDetector::complete(const WarpAccess &access) {
-  forEachGranule(access, shift, [&](unsigned lane, uint32_t granule) {
+  forEachGranule(access, access.lanes, shift, [&](unsigned lane, uint32_t granule) {
     if (access.kind != AccessKind::Write) {
       const Visit visit = visitOf(access, ordering.now(), 1U << lane);
       visitors.land(granule, visit);

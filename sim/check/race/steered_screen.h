@@ -49,6 +49,7 @@ private:
   bool enter(size_t next);
   bool claim(const exec::WarpAccess &access);
   template <class Word> LaneMask claimUsual(const exec::WarpAccess &access);
+  static LaneMask claimRun(const exec::WarpAccess &access, uint16_t *run);
 
   FixedAccesses fixed;
   size_t epoch = 0;

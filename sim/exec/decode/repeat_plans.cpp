@@ -174,7 +174,8 @@ private:
   static void addNeeds(const DraftOp &draft, std::vector<Operand> &needs) {
     const RepeatPlan &plan = draft.info.repeat;
     if (plan.guard == RepeatPlan::Guard::Read) needs.push_back(draft.op.guard);
-    const int recorded = int(plan.movers != nullptr && draft.touchesShared) + int(plan.displacement.has_value());
+    const int addresses = int(plan.movers != nullptr && draft.touchesShared) + int(plan.displacement.has_value());
+    const int recorded = std::max<int>(addresses, plan.recordedInputs);
     needs.insert(needs.end(), draft.inputs.begin() + recorded, draft.inputs.end());
   }
 

@@ -185,8 +185,8 @@ void decodeAtomic(Decoder &decoder) {
   draft.op.variant = std::bit_cast<uint32_t>(order);
   draft.op.scope = scope;
   draft.polls = usesOld;
-  draft.commutes = !usesOld && operation < Exchange && type.kind != ptx::Type::Kind::Float && !order.acquires &&
-                   !order.releases;
+  draft.commutes =
+      !usesOld && operation < Exchange && type.kind != ptx::Type::Kind::Float && !order.acquires && !order.releases;
   // ptxas makes ATOMS.POPC.INC of adding 1 for no result: lanes at one address then go together, as a store's do.
   const bool counts = operation == Add && type.bits == 32 && type.kind != ptx::Type::Kind::Float && !draft.polls &&
                       draft.inputs[1] == decoder.constant(1) && decoder.function.owner.program.arch().capability >= 80;

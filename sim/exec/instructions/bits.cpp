@@ -254,7 +254,17 @@ void decodeFns(Decoder &decoder) {
 
 std::vector<Algebra> bitsAlgebra() {
   using enum Algebra::Kind;
-  return {{lanewise<shl<uint32_t>>(), ShiftLeft}, {lanewise<shl<uint64_t>>(), ShiftLeft}, {lanewise<shlAdd<uint32_t>>(), ShiftLeft}, {lanewise<shlAdd<uint64_t>>(), ShiftLeft}, {lanewise<shr<uint32_t>>(), ShiftRight}, {lanewise<shr<uint64_t>>(), ShiftRight}, {lanewise<shr<int32_t>>(), ShiftRight, true}, {lanewise<bitAnd<uint32_t>>(), And}, {lanewise<bitAnd<uint64_t>>(), And}, {lanewise<bitOr<uint32_t>>(), Or}, {lanewise<bitOr<uint64_t>>(), Or}};
+  return {{lanewise<shl<uint32_t>>(), ShiftLeft},
+          {lanewise<shl<uint64_t>>(), ShiftLeft},
+          {lanewise<shlAdd<uint32_t>>(), ShiftLeft},
+          {lanewise<shlAdd<uint64_t>>(), ShiftLeft},
+          {lanewise<shr<uint32_t>>(), ShiftRight},
+          {lanewise<shr<uint64_t>>(), ShiftRight},
+          {lanewise<shr<int32_t>>(), ShiftRight, true},
+          {lanewise<bitAnd<uint32_t>>(), And},
+          {lanewise<bitAnd<uint64_t>>(), And},
+          {lanewise<bitOr<uint32_t>>(), Or},
+          {lanewise<bitOr<uint64_t>>(), Or}};
 }
 
 InstructionFamily bitsInstructions() {

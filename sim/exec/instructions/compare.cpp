@@ -178,7 +178,18 @@ void decodeSlct(Decoder &decoder) {
 
 std::vector<Algebra> compareAlgebra() {
   using enum Algebra::Kind;
-  return {{lanewise<eq<uint32_t>>(), Equality}, {lanewise<eq<uint64_t>>(), Equality}, {lanewise<neu<uint32_t>>(), Equality}, {lanewise<neu<uint64_t>>(), Equality}, {lanewise<lt<uint32_t>>(), Less}, {lanewise<lt<uint64_t>>(), Less}, {lanewise<le<uint32_t>>(), LessOrEqual}, {lanewise<le<uint64_t>>(), LessOrEqual}, {lanewise<lt<int32_t>>(), Less, true}, {lanewise<lt<int64_t>>(), Less, true}, {lanewise<le<int32_t>>(), LessOrEqual, true}, {lanewise<le<int64_t>>(), LessOrEqual, true}};
+  return {{lanewise<eq<uint32_t>>(), Equality},
+          {lanewise<eq<uint64_t>>(), Equality},
+          {lanewise<neu<uint32_t>>(), Equality},
+          {lanewise<neu<uint64_t>>(), Equality},
+          {lanewise<lt<uint32_t>>(), Less},
+          {lanewise<lt<uint64_t>>(), Less},
+          {lanewise<le<uint32_t>>(), LessOrEqual},
+          {lanewise<le<uint64_t>>(), LessOrEqual},
+          {lanewise<lt<int32_t>>(), Less, true},
+          {lanewise<lt<int64_t>>(), Less, true},
+          {lanewise<le<int32_t>>(), LessOrEqual, true},
+          {lanewise<le<int64_t>>(), LessOrEqual, true}};
 }
 
 InstructionFamily compareInstructions() {

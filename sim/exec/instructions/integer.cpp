@@ -200,7 +200,18 @@ void decodeNeg(Decoder &decoder) {
 
 std::vector<Algebra> integerAlgebra() {
   using enum Algebra::Kind;
-  return {{lanewise<add<uint32_t>>(), Sum}, {lanewise<add<uint64_t>>(), Sum}, {lanewise<sub<uint32_t>>(), Difference}, {lanewise<sub<uint64_t>>(), Difference}, {lanewise<mulLo<uint32_t>>(), Product}, {lanewise<mulLo<uint64_t>>(), Product}, {lanewise<madLo<uint32_t>>(), Product}, {lanewise<madLo<uint64_t>>(), Product}, {lanewise<mulWide<uint32_t>>(), Product}, {lanewise<madWide<uint32_t>>(), Product}, {lanewise<mulWide<int32_t>>(), Product, true}, {lanewise<madWide<int32_t>>(), Product, true}};
+  return {{lanewise<add<uint32_t>>(), Sum},
+          {lanewise<add<uint64_t>>(), Sum},
+          {lanewise<sub<uint32_t>>(), Difference},
+          {lanewise<sub<uint64_t>>(), Difference},
+          {lanewise<mulLo<uint32_t>>(), Product},
+          {lanewise<mulLo<uint64_t>>(), Product},
+          {lanewise<madLo<uint32_t>>(), Product},
+          {lanewise<madLo<uint64_t>>(), Product},
+          {lanewise<mulWide<uint32_t>>(), Product},
+          {lanewise<madWide<uint32_t>>(), Product},
+          {lanewise<mulWide<int32_t>>(), Product, true},
+          {lanewise<madWide<int32_t>>(), Product, true}};
 }
 
 InstructionFamily integerInstructions() {

@@ -88,7 +88,8 @@ void decodeLoad(Decoder &decoder) {
           .op.immediate = *address.argument + at * shape.elementBytes();
     return;
   }
-  const auto [handler, movers, tapedMovers] = loadHandlers(shape.elementBytes(), shape.isSigned(), shape.count, address.space);
+  const auto [handler, movers, tapedMovers] =
+      loadHandlers(shape.elementBytes(), shape.isSigned(), shape.count, address.space);
   DraftOp &load = decoder.emitAccess(handler, Role::Load, address, shape.bytes(), results, {});
   load.info.repeat.movers = movers;
   load.op.scope = scope;

@@ -211,7 +211,9 @@ Operand emitWholeAddress(Decoder &decoder, Operand address, ptx::Space space) {
 
 std::vector<Algebra> moveAlgebra() {
   using enum Algebra::Kind;
-  return {{copyHandler(Width::Word), Copy}, {copyHandler(Width::DoubleWord), Copy}, {narrowHandler(), Copy}, {widenHandler(false), Copy}, {widenHandler(true), Copy, true}, {lanewise<sum<uint32_t>>(), Sum}, {lanewise<sum<uint64_t>>(), Sum}};
+  return {{copyHandler(Width::Word), Copy}, {copyHandler(Width::DoubleWord), Copy}, {narrowHandler(), Copy},
+          {widenHandler(false), Copy},      {widenHandler(true), Copy, true},       {lanewise<sum<uint32_t>>(), Sum},
+          {lanewise<sum<uint64_t>>(), Sum}};
 }
 
 InstructionFamily moveInstructions() {

@@ -108,23 +108,31 @@ void roundToTf32(std::span<std::byte> data) {
     value = std::bit_cast<float>(uint32_t(encodeFloat(kTf32Format, value) << kTf32UnusedBits));
 }
 
-/// In a cluster that repeats another, a box that lies whole in a region needs no buffer on its way to one block.
-/// The op's next box is taken to lie `ahead` of it.
-void loadBoxAgain(const Transfer &transfer, const Box &box, const Region &region, int64_t ahead) {
-  const Cluster &cluster = *transfer.warp.cluster;
+/// In a cluster that repeats another, a box that lies whole in a region, from `first` up to `end`, needs no buffer on
+/// its way to one block.
+void loadBoxAgain(const Transfer &transfer, const Box &box, const Region &region, uint64_t first, uint64_t end) {
+  Cluster &cluster = *transfer.warp.cluster;
   MemoryRequest request = transfer.globalRequest(AccessKind::Read);
+  const bool isTaken = cluster.observer.takesGroup({.bytes = end - first}, {region, first});
+  // The op's next box is taken to lie as far ahead as its last lay behind.
+  const int64_t ahead = cluster.strideOf(transfer.op, first);
   std::byte *const shared =
       cluster.shared() + cluster.allBlocks()[rankOfAddress(transfer.warp, transfer.sharedAddress())].sharedOrigin;
-  const uint32_t span = box.map.swizzleBytes(), pitch = box.sharedPitch(), base = cluster.kernel.sharedBase;
-  uint32_t row = addressInBlock(transfer.sharedAddress());
-  box.forEachRowInside([&](uint64_t address, size_t, size_t bytes) {
-    request.bytes = bytes;
-    reportGlobalAccess(request, region, address);
-    Prefetcher::fetch<Prefetcher::kSecondLevel>(address + ahead, bytes);
-    const std::byte *const from = region.data + (address - region.address);
-    for (uint32_t at = 0, start = std::exchange(row, row + pitch); at < bytes; at += kPieceBytes)
-      std::memcpy(shared + (swizzled(start + at, span) - base), from + at, kPieceBytes);
-  });
+  box.forEachRowInside(
+      [&, span = box.map.swizzleBytes(), pitch = box.sharedPitch(), base = cluster.kernel.sharedBase,
+       row = addressInBlock(transfer.sharedAddress())](uint64_t address, size_t, size_t bytes) mutable {
+        if (!isTaken) {
+          request.bytes = bytes;
+          reportGlobalAccess(request, region, address);
+        }
+        Prefetcher::fetch<Prefetcher::kSecondLevel>(address + ahead, bytes);
+        const std::byte *const from = region.data + (address - region.address);
+        // A swizzled row lies in one line.
+        const uint32_t start = std::exchange(row, row + pitch), flip = swizzled(start, span) ^ start;
+        std::byte *const to = shared + (start - base);
+#pragma GCC unroll 4
+        for (size_t at = 0; at < bytes; at += kPieceBytes) std::memcpy(to + (at ^ flip), from + at, kPieceBytes);
+      });
   CompletionSignal(transfer.op, transfer.warp, transfer.lane, transfer.input(Transfer::Mbarrier)).complete(box.bytes());
 }
 
@@ -142,7 +150,7 @@ void loadBox(const Transfer &transfer) {
   if (isRepeating(transfer.warp) && inside == box.bytes() && !rounds && !transfer.isMulticast())
     if (const Region *region = transfer.warp.cluster->findRegion(transfer.op, first);
         region != nullptr && region->holds(first, end - first))
-      return loadBoxAgain(transfer, box, *region, transfer.warp.cluster->strideOf(transfer.op, first));
+      return loadBoxAgain(transfer, box, *region, first, end);
 
   const size_t count = box.bytes() / sizeof(uint16_t);
   const auto buffer = std::make_unique_for_overwrite<uint16_t[]>(count);

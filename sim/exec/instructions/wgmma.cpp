@@ -7,6 +7,7 @@
 #include "instructions/memory_order.h"
 #include "instructions/mma.h"
 #include "instructions/table.h"
+#include "repeat/track.h"
 
 #include <fmt/format.h>
 #include <hwy/aligned_allocator.h>
@@ -68,7 +69,7 @@ public:
   Cores(MemoryRequest &request, const Descriptor &matrix, bool isTransposed, unsigned firstRow, unsigned rows,
         bool needsValues)
       : count(rows / 4) {
-    constexpr unsigned kCorePieces = 8, kCoresAtOnce = kWarpSize / kCorePieces;
+    constexpr unsigned kCoresAtOnce = kWarpSize / kCorePieces;
     for (unsigned first = 0; first < count; first += kCoresAtOnce) {
       const unsigned taken = std::min(kCoresAtOnce, count - first);
       const LaneMask lanes = kAllLanes >> (kWarpSize - taken * kCorePieces);
@@ -79,10 +80,21 @@ public:
       if (request.lanes != lanes) std::fill_n(&words[first], taken, Lanes<uint32_t>{});
       request.places().read<kPieceBytes>(reinterpret_cast<std::byte *>(&words[first]));
     }
-    for (unsigned at = 0; at < count && needsValues; ++at) {
-      starts[at] = words[at].data();
-      if (isTransposed) transposeHalves(starts[at], words[at].data());
+    if (needsValues) finish(isTransposed);
+  }
+
+  /// In a script, whose addresses are known to be valid.
+  Cores(const Warp &warp, const Descriptor &matrix, bool isTransposed, unsigned firstRow, unsigned rows)
+      : count(rows / 4) {
+    const std::byte *const shared = warp.cluster->shared() + warp.block->sharedOrigin;
+    for (uint32_t at = 0, base = warp.cluster->kernel.sharedBase; at < count; ++at) {
+      std::array<uint32_t, kCorePieces> pieces;
+      matrix.findCore(isTransposed, firstRow / 8 + at / 2, at % 2, pieces.data());
+#pragma GCC unroll 8
+      for (unsigned piece = 0; piece < kCorePieces; ++piece)
+        std::memcpy(&words[at][4 * piece], shared + (pieces[piece] - base), kPieceBytes);
     }
+    finish(isTransposed);
   }
 
   FactorWords asB() const { return {starts.data(), count}; }
@@ -90,29 +102,42 @@ public:
   std::array<const uint32_t *, 4> asA() const { return {starts[0], starts[2], starts[1], starts[3]}; }
 
 private:
-  static constexpr unsigned kMaxCores = kMaxProductColumns / 4;
+  static constexpr unsigned kMaxCores = kMaxProductColumns / 4, kCorePieces = 8;
+
+  void finish(bool isTransposed) {
+    for (unsigned at = 0; at < count; ++at) {
+      starts[at] = words[at].data();
+      if (isTransposed) transposeHalves(starts[at], words[at].data());
+    }
+  }
 
   const unsigned count;
   alignas(64) std::array<Lanes<uint32_t>, kMaxCores> words;
   std::array<const uint32_t *, kMaxCores> starts;
 };
 
-const float *readB(MemoryRequest &request, const ProductForm &form, bool isTransposed, WarpProducts &own) {
-  const Warp &warp = *request.warp;
-  const auto descriptor = warp.read<uint64_t>(request.op->input(2), *request.issuer);
+/// The place for the B of the warp's next product. True if that is still to unpack there.
+std::pair<float *, bool> placeOfB(const Op &op, const Warp &warp, uint64_t descriptor, WarpProducts &own) {
+  const auto form = std::bit_cast<ProductForm>(op.immediate);
   const uint64_t number = own.issued++;
   auto &factors = (&own - warp.indexInBlock % kGroupWarps)->factors;
   UnpackedFactor &factor = factors[number % factors.size()];
-  const std::tuple product(request.op, number, descriptor);
-  const bool isNew = std::exchange(factor.product, product) != product;
-  if (!isNew && isRepeating(warp)) return factor.values.data();
-  if (warp.indexInBlock % kGroupWarps != 0) request.banks.reset();
-  const Cores cores(request, Descriptor(descriptor), isTransposed, 0, form.columnBlocks * 8, isNew);
-  if (isNew) {
-    factor.values.resize(std::max<size_t>(factor.values.size(), form.bRegisters() * kWarpSize * 32 / bitsOf(form.b)));
-    unpackB(form, cores.asB(), factor.values.data());
-  }
-  return factor.values.data();
+  const std::tuple product(&op, number, descriptor);
+  if (std::exchange(factor.product, product) == product) return {factor.values.data(), false};
+  factor.values.resize(std::max<size_t>(factor.values.size(), form.bRegisters() * kWarpSize * 32 / bitsOf(form.b)));
+  return {factor.values.data(), true};
+}
+
+unsigned firstRowOf(const Warp &warp) { return warp.indexInBlock % kGroupWarps * kWarpRows; }
+
+std::array<const uint32_t *, 4> heldA(const Op &op, const Warp &warp) {
+  const auto held = [&](unsigned at) { return warp.lanes<uint32_t>(op.input(3 + at)); };
+  return {held(0), held(1), held(2), held(3)};
+}
+
+void addProduct(const Op &op, Warp &warp, const std::array<const uint32_t *, 4> &a, const float *b, bool keepsSums) {
+  multiply(std::bit_cast<ProductForm>(op.immediate), a, b, warp, keepsSums ? op.outputs() : std::span<const Operand>(),
+           op.outputs());
 }
 
 void issueProduct(const Op &op, Warp &warp, LaneMask lanes) {
@@ -128,16 +153,30 @@ void issueProduct(const Op &op, Warp &warp, LaneMask lanes) {
   request.issuer = firstLane(lanes);
   request.banks = BankOperation::Matrix;
 
-  const auto multiplyBy = [&](const std::array<const uint32_t *, 4> &a) {
-    const bool keepsSums = warp.read<bool>(op.input(1), firstLane(lanes));
-    multiply(form, a, readB(request, form, sources.transposesB, own), warp,
-             keepsSums ? op.outputs() : std::span<const Operand>(), op.outputs());
+  const auto descriptorAt = [&](unsigned input) { return warp.read<uint64_t>(op.input(input), firstLane(lanes)); };
+  std::optional<Cores> a;
+  if (sources.hasDescriptorOfA)
+    a.emplace(request, Descriptor(descriptorAt(3)), sources.transposesA, firstRowOf(warp), kWarpRows, true);
+  const auto [b, isNew] = placeOfB(op, warp, descriptorAt(2), own);
+  if (firstRowOf(warp) != 0) request.banks.reset();
+  const Cores cores(request, Descriptor(descriptorAt(2)), sources.transposesB, 0, form.columnBlocks * 8, isNew);
+  if (isNew) unpackB(form, cores.asB(), b);
+  addProduct(op, warp, a ? a->asA() : heldA(op, warp), b, warp.read<bool>(op.input(1), firstLane(lanes)));
+}
+
+/// The mover of a RepeatPlan.
+void issueProductAgain(const Op &op, Warp &warp, LaneMask) {
+  const auto form = std::bit_cast<ProductForm>(op.immediate);
+  const auto sources = std::bit_cast<Sources>(op.variant);
+  const Step &step = *warp.step;
+  const auto run = [&](const std::array<const uint32_t *, 4> &a) {
+    const auto [b, isNew] = placeOfB(op, warp, step.input(2), productsOf(warp));
+    if (isNew)
+      unpackB(form, Cores(warp, Descriptor(step.input(2)), sources.transposesB, 0, form.columnBlocks * 8).asB(), b);
+    addProduct(op, warp, a, b, step.input(1) != 0);
   };
-  const auto held = [&](unsigned at) { return warp.lanes<uint32_t>(op.input(3 + at)); };
-  if (!sources.hasDescriptorOfA) return multiplyBy({held(0), held(1), held(2), held(3)});
-  multiplyBy(Cores(request, Descriptor(warp.read<uint64_t>(op.input(3), firstLane(lanes))), sources.transposesA,
-                   warp.indexInBlock % kGroupWarps * kWarpRows, kWarpRows, true)
-                 .asA());
+  if (!sources.hasDescriptorOfA) return run(heldA(op, warp));
+  run(Cores(warp, Descriptor(step.input(3)), sources.transposesA, firstRowOf(warp), kWarpRows).asA());
 }
 
 /// Lets each waiting warp go on whose groups all four have committed.
@@ -217,7 +256,11 @@ void decodeProduct(Decoder &decoder) {
   DraftOp &draft = decoder.emitAccess(issueProduct, Role::Combine, anywhere, kPieceBytes, sums, std::move(inputs));
   draft.op.immediate = std::bit_cast<int64_t>(form);
   draft.op.variant = std::bit_cast<uint32_t>(sources);
-  draft.dataInputs = UINT64_MAX << (sources.hasDescriptorOfA ? 4 : 3);
+  static constexpr Handler kMover = issueProductAgain;
+  RepeatPlan &plan = draft.info.repeat;
+  plan.movers = &kMover;
+  plan.recordedInputs = sources.hasDescriptorOfA ? 4 : 3;
+  draft.dataInputs = UINT64_MAX << plan.recordedInputs;
   gatherWarp(decoder, draft);
 }
 
@@ -293,8 +336,7 @@ std::vector<Fragment> wgmmaFragments(const WarpAccess &access, unsigned lane, un
     return {};
   };
   if (sources.hasDescriptorOfA)
-    if (const auto row =
-            findRow(op.input(3), sources.transposesA, warp.indexInBlock % kGroupWarps * kWarpRows, kWarpRows))
+    if (const auto row = findRow(op.input(3), sources.transposesA, firstRowOf(warp), kWarpRows))
       return product->sumsOfRow(*row);
   const auto column = findRow(op.input(2), sources.transposesB, 0, product->columnBlocks * 8);
   return column ? product->sumsOfColumn(*column) : std::vector<Fragment>();

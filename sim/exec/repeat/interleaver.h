@@ -18,14 +18,19 @@ public:
   Interleaver(const Cluster &cluster, Track &track, Tape &tape);
 
   /// The result may be changed until the next call. No step passes one that `keepsOrder`, or is passed by it.
-  Entry &add(const Warp &warp, Step step, bool keepsOrder) {
+  Entry &add(const Warp &warp, Handler run, const Op &op, LaneMask lanes, bool keepsOrder) {
     if (keepsOrder || isOrdered || count == kMaxEntries) flush();
     isOrdered = keepsOrder;
     ++count;
-    step.warp = warp.index;
     first = std::min(first, warp.index);
     end = std::max(end, warp.index + 1);
-    return entries[warp.index].emplace_back(step);
+    // Field by field: the processor stalls where it copies a struct that it has only just filled.
+    Entry &entry = entries[warp.index].emplace_back();
+    entry.step.run = run;
+    entry.step.op = &op;
+    entry.step.lanes = lanes;
+    entry.step.warp = warp.index;
+    return entry;
   }
   /// All steps so far come before all later ones.
   void flush();

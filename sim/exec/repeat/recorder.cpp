@@ -53,11 +53,9 @@ void runFork(const Op &branch, Warp &warp, LaneMask lanes) {
 }
 
 void runTogether(const Op &op, Warp &warp, LaneMask lanes) {
-  forEachWarp(warp, [&](Warp &each) {
-    each.participants = lanes;
-    each.exchanged = each.lanes<std::byte>(op.input());
-    op.run(op, each, lanes);
-  });
+  warp.participants = lanes;
+  warp.exchanged = warp.lanes<std::byte>(op.input());
+  op.run(op, warp, lanes);
 }
 
 void exitThreads(const Op &, Warp &warp, LaneMask lanes) {
@@ -72,9 +70,10 @@ void reportMeeting(const Op &op, Warp &warp, LaneMask lanes) {
 
 } // namespace
 
-void Recorder::add(const RepeatPlan &plan, const Warp &warp, const Step &step) {
-  if (plan.isInTest) test.add(warp, step, false);
-  if (plan.isInWork) open = &work.add(warp, step, plan.keepsOrder);
+[[gnu::always_inline]] inline void Recorder::add(const RepeatPlan &plan, const Warp &warp, Handler run, const Op &op,
+                                                 LaneMask lanes) {
+  if (plan.isInTest) test.add(warp, run, op, lanes, false);
+  if (plan.isInWork) open = &work.add(warp, run, op, lanes, plan.keepsOrder);
 }
 
 bool Recorder::isTooLong() const {
@@ -86,25 +85,38 @@ void Recorder::reached(const Op &op, const Warp &warp, LaneMask present, LaneMas
   const RepeatPlan &plan = planOf(op, warp);
   open = nullptr;
   if (plan.isInFork) return;
-  if (plan.forkOps != 0) return add(plan, warp, {.run = runFork, .op = &op, .value = plan.forkOps, .lanes = present});
+  if (plan.forkOps != 0) {
+    work.add(warp, runFork, op, present, plan.keepsOrder).step.value = plan.forkOps;
+    return;
+  }
   const bool readsGuard = plan.guard == RepeatPlan::Guard::Read;
-  if (plan.guard == RepeatPlan::Guard::Tested) test.add(warp, {testGuard, &op, nullptr, enabled, present}, false);
+  if (plan.guard == RepeatPlan::Guard::Tested) test.add(warp, testGuard, op, present, false).step.value = enabled;
   if (enabled == 0 && !readsGuard) return;
   if (plan.isRefused) return warp.cluster->stopRecording();
   if (plan.limit) script.displacements.narrow(*plan.limit, op, warp, enabled);
   if (op.loopCost != 0) {
     if (isTooLong()) warp.cluster->stopRecording();
   } else if (readsGuard) {
-    add(plan, warp, {.run = runUnderGuard, .op = &op, .lanes = present});
+    add(plan, warp, runUnderGuard, op, present);
   } else if (op.flow != Flow::Converge) {
-    add(plan, warp, {.run = op.flow == Flow::Exit ? exitThreads : op.run, .op = &op, .lanes = enabled});
+    add(plan, warp, op.flow == Flow::Exit ? exitThreads : op.run, op, enabled);
   }
 }
 
 void Recorder::converged(const Op &op, const Warp &warp, LaneMask lanes) {
   // The others stand at another op, whose operands a step does not have.
   if (warp.participants != lanes) return warp.cluster->stopRecording();
-  add(planOf(op, warp), warp, {.run = runTogether, .op = &op, .lanes = lanes});
+  const RepeatPlan &plan = planOf(op, warp);
+  add(plan, warp, runTogether, op, lanes);
+  if (plan.recordedInputs == 0) return;
+  Lanes<uint32_t> words{};
+  for (unsigned input = 0; input < plan.recordedInputs; ++input) {
+    const uint64_t bits = warp.readBits(op.input(input), firstLane(lanes));
+    std::memcpy(&words[2 * input], &bits, sizeof bits);
+  }
+  Step &step = std::exchange(open, nullptr)->step;
+  step.run = plan.movers[0];
+  step.offsets = script.offsets.insert(words).first->data();
 }
 
 void Recorder::located(const WarpAccess &access) {
@@ -133,7 +145,7 @@ void Recorder::located(const WarpAccess &access, const GlobalWindow &window) {
 }
 
 void Recorder::blockMet(const WarpLanes &waiter) {
-  work.add(*waiter.warp, {.run = reportMeeting, .op = waiter.op, .lanes = waiter.lanes}, true);
+  work.add(*waiter.warp, reportMeeting, *waiter.op, waiter.lanes, true);
 }
 
 void Recorder::finish() {

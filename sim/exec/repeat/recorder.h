@@ -25,7 +25,7 @@ public:
   void finish();
 
 private:
-  void add(const RepeatPlan &plan, const Warp &warp, const Step &step);
+  void add(const RepeatPlan &plan, const Warp &warp, Handler run, const Op &op, LaneMask lanes);
   bool isTooLong() const;
 
   Script &script;

@@ -13,6 +13,7 @@ struct Step {
   Handler run = nullptr;
   const Op *op = nullptr;
   /// For a mover: the lanes' offsets from `value`; null for a broadcast, and for a whole warp that is contiguous.
+  /// Or RepeatPlan::recordedInputs, in two words each.
   const uint32_t *offsets = nullptr;
   /// For a mover, its lowest offset in the cluster's shared memory. For the test of a guard, the lanes that pass. For a
   /// fork, the count of its ops.
@@ -22,6 +23,7 @@ struct Step {
   uint32_t stride = 0;
   uint16_t warp = 0, followers = 0;
 
+  uint64_t input(unsigned index) const { return uint64_t{offsets[2 * index + 1]} << 32 | offsets[2 * index]; }
   uint32_t valueFor(uint32_t warpIndex) const { return value + (warpIndex - warp) * stride; }
   bool operator==(const Step &) const = default;
 };

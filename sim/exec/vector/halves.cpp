@@ -36,28 +36,31 @@ template <bool IsPair, class Make> HWY_INLINE void writeHalves(const Op &op, War
 }
 
 /// Pairs can stay as they lie, one half after another.
-template <HalfArithmetic Operation, unsigned Arity> HWY_INLINE void onPairs(const Op &op, Warp &warp, LaneMask lanes) {
+template <HalfArithmetic Operation, size_t Arity>
+HWY_INLINE void onPairs(std::byte *output, const std::array<const std::byte *, Arity> &slots, LaneMask lanes) {
   const Tag<float> tag;
   alignas(64) float inputs[Arity][2 * kWarpSize], results[2 * kWarpSize];
   alignas(64) Lanes<uint32_t> pairs;
   for (unsigned input = 0; input < Arity; ++input) {
     HWY_UNROLL(8)
     for (unsigned at = 0; at < 2 * kWarpSize; at += kStep<float>)
-      hn::Store(hn::PromoteTo(tag, hn::Load(kHalves, warp.lanes<hwy::float16_t>(op.input(input)) + at)), tag,
+      hn::Store(hn::PromoteTo(tag, hn::Load(kHalves, reinterpret_cast<const hwy::float16_t *>(slots[input]) + at)), tag,
                 inputs[input] + at);
   }
   for (unsigned at = 0; at < 2 * kWarpSize; ++at)
     results[at] = canonical(inFloat<Operation>(inputs[0][at], inputs[1][at], inputs[Arity - 1][at]));
-  auto *const to = lanes == kAllLanes ? outputOf<uint32_t>(op, warp) : pairs.data();
+  auto *const words = reinterpret_cast<uint32_t *>(output), *const to = lanes == kAllLanes ? words : pairs.data();
   HWY_UNROLL(8)
   for (unsigned at = 0; at < 2 * kWarpSize; at += kStep<float>)
     hn::Store(hn::DemoteTo(kHalves, hn::Load(tag, results + at)), kHalves, reinterpret_cast<hwy::float16_t *>(to) + at);
-  if (lanes != kAllLanes) commit(outputOf<uint32_t>(op, warp), pairs.data(), lanes);
+  if (lanes != kAllLanes) commit(words, pairs.data(), lanes);
 }
 
 template <HalfArithmetic Operation, bool IsPair> HWY_FLATTEN void onHalves(const Op &op, Warp &warp, LaneMask lanes) {
   constexpr unsigned kArity = Operation == HalfArithmetic::Fma ? 3 : 2;
-  if constexpr (IsPair && kConvertsHalves) return onPairs<Operation, kArity>(op, warp, lanes);
+  if constexpr (IsPair && kConvertsHalves)
+    return forEachWarpsSlots<kArity>(
+        op, warp, [lanes](std::byte *output, const auto &slots) HWY_ATTR { onPairs<Operation>(output, slots, lanes); });
   alignas(64) std::array<Lanes<float>, kArity> inputs;
   alignas(64) Lanes<float> results;
   writeHalves<IsPair>(op, warp, lanes, [&](unsigned shift) HWY_ATTR {
@@ -74,10 +77,12 @@ template <bool IsPair> HWY_FLATTEN void toHalves(const Op &op, Warp &warp, LaneM
 }
 
 HWY_FLATTEN void fromHalves(const Op &op, Warp &warp, LaneMask lanes) {
-  alignas(64) Lanes<float> values;
-  widenHalves(warp.lanes<uint32_t>(op.input()), 0, values.data());
-  for (float &value : values) value = canonical(value);
-  commit(warp.lanes<float>(op.output()), values.data(), lanes);
+  forEachWarpsSlots<1>(op, warp, [lanes](std::byte *output, const auto &slots) HWY_ATTR {
+    alignas(64) Lanes<float> values;
+    widenHalves(reinterpret_cast<const uint32_t *>(slots[0]), 0, values.data());
+    for (float &value : values) value = canonical(value);
+    commit(reinterpret_cast<float *>(output), values.data(), lanes);
+  });
 }
 
 } // namespace tilecheck::exec::HWY_NAMESPACE

@@ -66,6 +66,11 @@ template <class T> HWY_INLINE void commit(T *to, const T *values, LaneMask lanes
     hn::Store(hn::IfThenElse(maskAt<T>(lanes, at), hn::LoadU(tag, values + at), hn::Load(tag, to + at)), tag, to + at);
 }
 
+HWY_INLINE void commitPredicate(std::byte *slot, LaneMask values, LaneMask lanes) {
+  auto &predicate = *reinterpret_cast<LaneMask *>(slot);
+  predicate = (predicate & ~lanes) | (values & lanes);
+}
+
 template <class T> HWY_INLINE void fill(T *to, T value, LaneMask lanes) {
   alignas(64) Lanes<T> values;
   HWY_UNROLL(16)

@@ -29,8 +29,7 @@ HWY_INLINE void runLanes(Result (*)(Arguments...), std::index_sequence<Index...>
     if constexpr (std::is_same_v<Result, bool>) {
       for (unsigned lane = 0; lane < kWarpSize; ++lane)
         results[lane] = Function(std::get<Index>(inputs)[lane]...) ? ~Word{0} : 0;
-      auto &predicate = *reinterpret_cast<LaneMask *>(output);
-      predicate = (predicate & ~lanes) | (lanesWithTopBit(results.data()) & lanes);
+      commitPredicate(output, lanesWithTopBit(results.data()), lanes);
     } else {
       for (unsigned lane = 0; lane < kWarpSize; ++lane)
         results[lane] = toStored(Function(std::get<Index>(inputs)[lane]...));

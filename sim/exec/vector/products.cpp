@@ -103,6 +103,13 @@ public:
     }
   }
 
+  HWY_INLINE bool hasNan() const {
+    auto found = hn::MaskFalse(kTag);
+    HWY_UNROLL(8)
+    for (size_t at = 0; at < std::size(sums); at += 2) found = hn::Or(found, hn::IsEitherNaN(sums[at], sums[at + 1]));
+    return !hn::AllFalse(kTag, found);
+  }
+
 private:
   static constexpr Tag<float> kTag{};
 
@@ -146,11 +153,14 @@ HWY_NOINLINE void multiplyByTiles(const ProductForm &form, const float *a, const
       const auto registerOf = [](unsigned row, unsigned column, unsigned parity) {
         return (column * Rows + row) * 2 + parity;
       };
-      if (addsFloats)
+      if (addsFloats) {
         tile.forEachVector([&](auto &sum, unsigned row, unsigned column, unsigned parity, unsigned lane) HWY_ATTR {
           sum = hn::Add(sum, hn::Load(tag, addends[registerOf(row, column, parity)] + lane));
-          sum = hn::IfThenElse(hn::IsNaN(sum), hn::Set(tag, canonicalNan()), sum);
         });
+        if (tile.hasNan()) [[unlikely]]
+          tile.forEachVector([&](auto &sum, auto...)
+                                 HWY_ATTR { sum = hn::IfThenElse(hn::IsNaN(sum), hn::Set(tag, canonicalNan()), sum); });
+      }
       tile.forEachVector([&](auto &sum, unsigned row, unsigned column, unsigned parity, unsigned lane)
                              HWY_ATTR { hn::Store(sum, tag, to[registerOf(row, column, parity)] + lane); });
     }
@@ -204,6 +214,9 @@ void multiply(const ProductForm &form, FactorWords a, const float *b, Warp &warp
   auto byTiles = multiplyByTiles<1, 1>;
   if (form.rowBlocks % kTileSide == 0) byTiles = multiplyByTiles<kTileSide, 1>;
   if ((form.rowBlocks | form.columnBlocks) % kTileSide == 0) byTiles = multiplyByTiles<kTileSide, kTileSide>;
+  // A row of blocks takes the fewest shuffles of A, which compete with the products for a port.
+  constexpr unsigned kTileBlocks = kTileSide * kTileSide;
+  if (form.columnBlocks % kTileBlocks == 0) byTiles = multiplyByTiles<1, kTileBlocks>;
   byTiles(form, rows, b, {warp, c, d, isInPlace ? nullptr : sums});
   if (isInPlace) return;
   for (unsigned at = 0; at < form.sumRegisters(F32) && form.c != F32; ++at) {

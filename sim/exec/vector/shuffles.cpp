@@ -41,20 +41,33 @@ HWY_INLINE void pick(const uint32_t *values, const uint32_t *sources, uint32_t *
   }
 }
 
+/// Calls `make(values, results)` for the warp, and for its followers if the op's lanes are constants.
+template <class Make> HWY_INLINE void exchange(const Op &op, Warp &warp, LaneMask lanes, LaneMask inRange, Make make) {
+  const bool isConstant = !op.input(1).isRegister() && !op.input(2).isRegister();
+  const std::byte *values = warp.exchanged;
+  auto *to = outputOf<std::byte>(op, warp),
+       *predicate = op.outputCount == 2 ? outputOf<std::byte>(op, warp, 1) : nullptr;
+  const size_t stride = warp.strideOf(op.output()), strideOfValues = warp.strideOf(op.input());
+  for (size_t at = 0, last = isConstant ? warp.takeFollowers() : 0; at <= last; ++at) {
+    alignas(64) Lanes<uint32_t> results;
+    make(reinterpret_cast<const uint32_t *>(values + at * strideOfValues), results.data());
+    commit(reinterpret_cast<uint32_t *>(to + at * stride), results.data(), lanes);
+    if (predicate != nullptr) commitPredicate(predicate + at * stride, inRange, lanes);
+  }
+}
+
 /// The step of a reduction: the whole warp swaps its values across one distance.
 HWY_INLINE void swapAcross(unsigned distance, const Op &op, Warp &warp) {
   constexpr unsigned kWords = kStep<uint32_t>;
   const Tag<uint32_t> tag;
-  const auto *values = reinterpret_cast<const uint32_t *>(warp.exchanged);
   const auto indices = hn::IndicesFromVec(tag, hn::Xor(hn::Iota(tag, 0), hn::Set(tag, distance % kWords)));
-  alignas(64) Lanes<uint32_t> results;
-  HWY_UNROLL(8)
-  for (unsigned at = 0; at < kWarpSize; at += kWords)
-    hn::Store(hn::TableLookupLanes(hn::Load(tag, values + (at ^ (distance - distance % kWords))), indices), tag,
-              results.data() + at);
-  commit(outputOf<uint32_t>(op, warp), results.data(), kAllLanes);
   for (unsigned lane = 0; lane < kWarpSize; ++lane) warp.shuffleSources[lane] = uint8_t(lane) ^ uint8_t(distance);
-  if (op.outputCount == 2) warp.predicate(op.output(1)) = kAllLanes;
+  exchange(op, warp, kAllLanes, kAllLanes, [&](const uint32_t *values, uint32_t *results) HWY_ATTR {
+    HWY_UNROLL(8)
+    for (unsigned at = 0; at < kWarpSize; at += kWords)
+      hn::Store(hn::TableLookupLanes(hn::Load(tag, values + (at ^ (distance - distance % kWords))), indices), tag,
+                results + at);
+  });
 }
 
 template <ShuffleMode Mode> HWY_FLATTEN void shuffle(const Op &op, Warp &warp, LaneMask lanes) {
@@ -67,7 +80,7 @@ template <ShuffleMode Mode> HWY_FLATTEN void shuffle(const Op &op, Warp &warp, L
         differences |= (amounts[lane] ^ amounts[0]) | (limits[lane] ^ 31);
     if (differences == 0) return swapAcross(amounts[0] & 31, op, warp);
   }
-  alignas(64) Lanes<uint32_t> sources, inRange, results;
+  alignas(64) Lanes<uint32_t> sources, inRange;
   for (int lane = 0; lane < int(kWarpSize); ++lane) {
     const int amount = amounts[lane] & 31, segment = limits[lane] >> 8 & 31;
     const int bound = (lane & segment) | (limits[lane] & 31 & ~segment);
@@ -80,13 +93,14 @@ template <ShuffleMode Mode> HWY_FLATTEN void shuffle(const Op &op, Warp &warp, L
     sources[lane] = isValid ? source : lane;
   }
   std::ranges::copy(sources, warp.shuffleSources.begin());
-  pick(reinterpret_cast<const uint32_t *>(warp.exchanged), sources.data(), results.data());
-  // What a lane that takes no part gives is undefined; zero keeps runs alike.
-  if (const LaneMask present = warp.participants; present != kAllLanes)
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      results[lane] = hasLane(present, sources[lane]) ? results[lane] : 0;
-  commit(warp.lanes<uint32_t>(op.output()), results.data(), lanes);
-  if (op.outputCount == 2) warp.writePredicate(op.output(1), lanes, lanesWithTopBit(inRange.data()));
+  exchange(op, warp, lanes, lanesWithTopBit(inRange.data()),
+           [&, present = warp.participants](const uint32_t *values, uint32_t *results) HWY_ATTR {
+             pick(values, sources.data(), results);
+             // What a lane that takes no part gives is undefined; zero keeps runs alike.
+             if (present != kAllLanes)
+               for (unsigned lane = 0; lane < kWarpSize; ++lane)
+                 results[lane] = hasLane(present, sources[lane]) ? results[lane] : 0;
+           });
 }
 
 } // namespace tilecheck::exec::HWY_NAMESPACE

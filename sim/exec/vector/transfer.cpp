@@ -67,6 +67,16 @@ template <class T> HWY_INLINE void loadElement(const Places &places, size_t skip
       hn::Store(
           hn::GatherOffset(tag, reinterpret_cast<const uint32_t *>(base), hn::LoadU(Tag<int32_t>(), offsets + at)), tag,
           values.data() + at);
+  } else if constexpr (sizeof(T) < sizeof(uint32_t) && HWY_TARGET <= HWY_AVX2) {
+    // The aligned word around an element is on the element's page.
+    const auto skew = uint32_t(reinterpret_cast<uintptr_t>(base) % sizeof(uint32_t));
+    const auto *words = reinterpret_cast<const uint32_t *>(base - skew);
+    for (unsigned at = 0; at < kWarpSize; at += kStep<uint32_t>) {
+      const auto offsets = hn::Add(hn::LoadU(tag, places.offsets + at), hn::Set(tag, skew));
+      const auto around = hn::GatherIndex(tag, words, hn::BitCast(Tag<int32_t>(), hn::ShiftRight<2>(offsets)));
+      hn::Store(hn::Shr(around, hn::ShiftLeft<3>(hn::And(offsets, hn::Set(tag, 3)))), tag, values.data() + at);
+    }
+    for (uint32_t &value : values) value = toStored(T(value));
   } else {
     for (unsigned lane = 0; lane < kWarpSize; ++lane)
       values[lane] = toStored(elementAt<T>(base + places.offsets[lane]));
