@@ -63,9 +63,6 @@ void BankCounter::keep(const exec::WarpAccess &access, uint32_t bytes, SiteTraff
 }
 
 BankCost BankCounter::costOf(const exec::WarpAccess &access, uint32_t bytes) {
-  // Only steered accesses are counted in a script, and those seldom come again.
-  if (access.warp->step != nullptr && bytes <= kBankBytes && *access.banks != BankOperation::Atomic)
-    return quickBankCost(access, bytes);
   const uint32_t site = access.op->accessSite;
   const uint32_t place =
       8 * site + std::bit_width(access.lanes) + 3 * std::bit_width((access.highest - access.lowest) / kBankBytes);
@@ -79,7 +76,9 @@ BankCost BankCounter::costOf(const exec::WarpAccess &access, uint32_t bytes) {
 }
 
 void BankCounter::addCost(const exec::WarpAccess &access, uint32_t bytes, SiteTraffic &site) {
-  const BankCost cost = costOf(access, bytes);
+  // Only steered accesses are counted in a script, and those seldom come again.
+  const bool isNew = access.warp->step != nullptr && bytes <= kBankBytes && *access.banks != BankOperation::Atomic;
+  const BankCost cost = isNew ? quickBankCost(access, bytes) : costOf(access, bytes);
   site.wavefronts += cost.wavefronts;
   site.idealWavefronts += cost.ideal;
   if (site.worst ? cost.degree < site.worst->degree : !isConflict(cost)) return;

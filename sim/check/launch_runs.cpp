@@ -121,7 +121,8 @@ LaunchRuns::Result LaunchRuns::check(bool isEnabled) {
   std::optional<DroppedLoads> loads(kernel);
   Result result = run(*loads, false);
   if (kernel.usesHeap) return result;
-  if (mayRepeat != launch.mayRepeat) {
+  if (result.doubtsRepeat) {
+    mayRepeat = false;
     footprint.undo();
     footprint.forget();
     result = run(loads.emplace(kernel), false);
@@ -218,10 +219,8 @@ LaunchRuns::Result LaunchRuns::run(DroppedLoads &loads, bool follows, const Sche
   }
   for (const auto &observer : observers)
     if (observer->screen) observer->screen->finishLaunch();
-  if (std::ranges::any_of(observers, &LaunchObserver::doubtsRepeat)) {
-    mayRepeat = false;
-    return result;
-  }
+  result.doubtsRepeat = std::ranges::any_of(observers, &LaunchObserver::doubtsRepeat);
+  if (result.doubtsRepeat) return result;
 
   for (const auto &observer : observers) {
     const std::vector<SiteTraffic> traffic = observer->traffic();

@@ -24,6 +24,8 @@ public:
     std::vector<OpSectors> sectors;
     std::string trace;
     std::vector<std::string> notices;
+    /// Then nothing else of it can be trusted.
+    bool doubtsRepeat = false;
   };
 
   /// The arguments must outlive it. `trace` may be null.
@@ -46,7 +48,6 @@ private:
   const Names &names;
   const TraceRequest *trace;
   LaunchFootprint footprint;
-  /// A run that doubts one of its repeats clears this, and gives no result.
   bool mayRepeat = launch.mayRepeat;
   /// What to watch exactly; nothing while a screen will do.
   std::optional<LaunchFootprint::Ranges> contested;

@@ -16,12 +16,12 @@ namespace tilecheck::check::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr uint32_t kRowBytes = kBankCount * kBankBytes;
+constexpr uint32_t kRowBytes = kBankCount * kBankBytes, kMarkedRows = 8;
 
-/// Each word that a lane names gets a mark, and the marks of each bank are added up.
-template <uint32_t Rows> HWY_INLINE uint32_t mostRowsOfBank(const Lanes<uint32_t> &offsets) {
+/// For a few rows: each word that a lane names gets a mark, and the marks of each bank are added up.
+HWY_INLINE uint32_t mostMarksOfBank(const Lanes<uint32_t> &offsets) {
   const hn::CappedTag<uint8_t, kBankCount> tag;
-  alignas(64) std::array<uint8_t, size_t{Rows} * kBankCount> marks{};
+  alignas(64) std::array<uint8_t, size_t{kMarkedRows} * kBankCount> marks{};
   alignas(64) Lanes<uint32_t> words;
   for (unsigned lane = 0; lane < kWarpSize; ++lane) words[lane] = offsets[lane] / kBankBytes % marks.size();
   // Left to itself, the compiler picks each lane out of a vector register, which takes longer than a load.
@@ -31,22 +31,41 @@ template <uint32_t Rows> HWY_INLINE uint32_t mostRowsOfBank(const Lanes<uint32_t
   auto most = hn::Zero(tag);
   for (size_t bank = 0; bank < kBankCount; bank += hn::Lanes(tag)) {
     auto sums = hn::Zero(tag);
-    HWY_UNROLL(64)
-    for (size_t row = 0; row < Rows; ++row) sums = hn::Add(sums, hn::Load(tag, &marks[row * kBankCount + bank]));
+    HWY_UNROLL(8)
+    for (size_t row = 0; row < kMarkedRows; ++row) sums = hn::Add(sums, hn::Load(tag, &marks[row * kBankCount + bank]));
     most = hn::Max(most, sums);
   }
   return hn::ReduceMax(tag, most);
 }
 
+/// Each bank gets a bit for each row in which a lane names it.
+template <class Rows> HWY_INLINE uint32_t mostRowsOfBank(const Lanes<uint32_t> &offsets, const Lanes<uint32_t> &banks) {
+  Lanes<Rows> rows;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane)
+    rows[lane] = Rows{1} << offsets[lane] / kRowBytes % (8 * sizeof(Rows));
+  std::array<Rows, kBankCount> used{};
+  // Left to itself, the compiler picks each lane out of a vector register, which takes longer than a load.
+  asm volatile("" : : "r"(rows.data()), "r"(banks.data()) : "memory");
+  HWY_UNROLL(32)
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) used[banks[lane]] |= rows[lane];
+  uint32_t most = 0;
+  for (const Rows ofBank : used) most = std::max<uint32_t>(most, std::popcount(ofBank));
+  return most;
+}
+
 /// 0 if the lanes lie too far apart to tell. Idle lanes have the offsets of active ones, which adds no turn.
 HWY_FLATTEN uint32_t turnsOf(const exec::WarpAccess &access) {
   const uint32_t span = access.highest / kRowBytes - access.lowest / kRowBytes;
-  if (span < 8) return mostRowsOfBank<8>(access.offsets);
+  if (span < kMarkedRows) return mostMarksOfBank(access.offsets);
+  Lanes<uint32_t> banks;
   uint32_t named = 0;
-  for (const uint32_t offset : access.offsets) named |= 1U << offset / kBankBytes % kBankCount;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    banks[lane] = access.offsets[lane] / kBankBytes % kBankCount;
+    named |= 1U << banks[lane];
+  }
   if (std::popcount(named) == std::popcount(access.lanes)) return 1;
-  if (span < 32) return mostRowsOfBank<32>(access.offsets);
-  return span < 64 ? mostRowsOfBank<64>(access.offsets) : 0;
+  if (span < 32) return mostRowsOfBank<uint32_t>(access.offsets, banks);
+  return span < 64 ? mostRowsOfBank<uint64_t>(access.offsets, banks) : 0;
 }
 
 } // namespace tilecheck::check::HWY_NAMESPACE

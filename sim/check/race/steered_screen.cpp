@@ -75,34 +75,13 @@ template <class Word> LaneMask SteeredScreen::claimUsual(const WarpAccess &acces
   return left;
 }
 
-/// The same for a contiguous request with one granule in each lane, and with no branch on which lanes take part.
-LaneMask SteeredScreen::claimRun(const WarpAccess &access, uint16_t *run) {
-  static constexpr auto kBits = [] {
-    std::array<uint16_t, kWarpSize / 2> bits;
-    for (unsigned at = 0; at < bits.size(); ++at) bits[at] = 1U << at;
-    return bits;
-  }();
-  uint16_t wanted = bitsOf(access.kind) | access.warp->thread(0), foreign = 0;
-  for (LaneMask lanes = access.lanes, half = 0; half < 2; ++half, lanes >>= kBits.size(), run += kBits.size())
-    for (size_t at = 0; at < kBits.size(); ++at, ++wanted) {
-      const uint16_t held = run[at], isActive = (uint16_t(lanes) & kBits[at]) != 0 ? UINT16_MAX : 0;
-      const uint16_t isFree = held == 0 || uint16_t((held ^ wanted) & ~kKindBits) == 0 ? UINT16_MAX : 0;
-      run[at] = held | (wanted & isActive & isFree);
-      foreign |= isActive & ~isFree;
-    }
-  // A claim may be made twice.
-  return foreign != 0 ? access.lanes : 0;
-}
-
 bool SteeredScreen::claim(const WarpAccess &access) {
   if (!std::exchange(hasClaims, true)) {
     if (fixed.epochs[epoch].claims == nullptr) return false;
     claims = *fixed.epochs[epoch].claims;
   }
   const uint32_t granules = access.bytes >> fixed.shift;
-  const size_t start = uint32_t((access.lowest >> fixed.shift) - firstLane(access.lanes));
-  const bool isRun = access.pattern == WarpAccess::Pattern::Contiguous && start + kWarpSize <= claims.size();
-  const LaneMask left = granules == 1   ? isRun ? claimRun(access, &claims[start]) : claimUsual<uint16_t>(access)
+  const LaneMask left = granules == 1   ? claimUsual<uint16_t>(access)
                         : granules == 2 ? claimUsual<uint32_t>(access)
                         : granules == 4 ? claimUsual<uint64_t>(access)
                                         : access.lanes;

@@ -5,6 +5,7 @@
 
 #include "tilecheck/exec/cluster.h"
 
+#include <deque>
 #include <set>
 
 namespace tilecheck::check {
@@ -49,7 +50,6 @@ private:
   bool enter(size_t next);
   bool claim(const exec::WarpAccess &access);
   template <class Word> LaneMask claimUsual(const exec::WarpAccess &access);
-  static LaneMask claimRun(const exec::WarpAccess &access, uint16_t *run);
 
   FixedAccesses fixed;
   size_t epoch = 0;
@@ -84,7 +84,7 @@ private:
   uint64_t accessCount = 0;
   std::vector<bool> written;
   /// With their epochs.
-  std::vector<std::pair<size_t, exec::WarpAccess>> steered;
+  std::deque<std::pair<size_t, exec::WarpAccess>> steered;
 
   // Of the present epoch.
   FixedAccesses::Epoch epoch;

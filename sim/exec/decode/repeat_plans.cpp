@@ -88,8 +88,9 @@ public:
       if (plan.guard == RepeatPlan::Guard::Tested && displacements.limit(draft.op.guard))
         plan.guard = RepeatPlan::Guard::Same;
       if (plan.guard == RepeatPlan::Guard::Tested) tested.push_back(draft.op.guard);
-      const bool onlySchedules = draft.op.flow == Flow::Branch || draft.op.run == arriveAtBarrier || draft.onlyOrders;
-      plan.isRefused |= draft.isCall || readsHiddenState(draft) || (onlySchedules && !draft.outputs.empty());
+      const bool isBarrier = draft.op.run == arriveAtBarrier;
+      const bool onlySchedules = draft.op.flow == Flow::Branch || isBarrier || draft.onlyOrders;
+      plan.isRefused |= draft.isCall || readsHiddenState(draft) || (isBarrier && !draft.outputs.empty());
       plan.isInWork = plan.isInFork || plan.forkOps != 0 || (!onlySchedules && !isPure(draft));
       if (plan.isInWork) addNeeds(draft, worked);
     }

@@ -63,9 +63,17 @@ void update(const Op &op, Warp &warp, LaneMask lanes) {
       const bool isShared = request.space == ptx::Space::Shared;
       if (isShared && olds == nullptr) {
         // Counting, mostly. With no result, it is no part of a spin.
-        visitLanes(request.lanes, [base, b, c, offsets = request.offsets.data()](unsigned lane) {
-          updateWord<T, InShared, InGlobal>(base + offsets[lane], true, fromStored<T>(b[lane]), fromStored<T>(c[lane]));
-        });
+        const auto updateAll = [&](auto first, auto second) {
+          visitLanes(request.lanes, [=, offsets = request.offsets.data()](unsigned lane) {
+            updateWord<T, InShared, InGlobal>(base + offsets[lane], true, fromStored<T>(first(lane)),
+                                              fromStored<T>(second(lane)));
+          });
+        };
+        const auto ofC = [c](unsigned lane) { return c[lane]; };
+        if (op.input(1 + 2 * element).isRegister())
+          updateAll([b](unsigned lane) { return b[lane]; }, ofC);
+        else
+          updateAll([constant = *b](unsigned) { return constant; }, ofC);
         changed = true;
         continue;
       }

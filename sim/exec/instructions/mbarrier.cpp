@@ -232,7 +232,10 @@ void decodeArrival(Decoder &decoder, bool drops, bool isRelaxed) {
 void decodeWait(Decoder &decoder, bool mayHaveTimeLimit, bool isRelaxed) {
   const Operand phase = decoder.take("parity") ? decoder.source<uint32_t>(2) : decoder.source<uint64_t>(2);
   if (mayHaveTimeLimit && decoder.operandCount() > 3) decoder.operand(3);
-  emitOnBarrier(decoder, testPhase, 1, {decoder.destination<bool>(0)}, {phase}).op.variant = uint32_t(isRelaxed);
+  DraftOp &wait = emitOnBarrier(decoder, testPhase, 1, {decoder.destination<bool>(0)}, {phase});
+  wait.op.variant = uint32_t(isRelaxed);
+  // What completes the phase keeps its place in a script.
+  wait.onlyOrders = true;
 }
 
 void decodeMbarrier(Decoder &decoder) {
