@@ -16,26 +16,31 @@ namespace tilecheck::check::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr uint32_t kRowBytes = kBankCount * kBankBytes, kMarkedRows = 8;
+constexpr uint32_t kRowBytes = kBankCount * kBankBytes, kFewRows = 8;
 
-/// For a few rows: each word that a lane names gets a mark, and the marks of each bank are added up.
-HWY_INLINE uint32_t mostMarksOfBank(const Lanes<uint32_t> &offsets) {
-  const hn::CappedTag<uint8_t, kBankCount> tag;
-  alignas(64) std::array<uint8_t, size_t{kMarkedRows} * kBankCount> marks{};
-  alignas(64) Lanes<uint32_t> words;
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) words[lane] = offsets[lane] / kBankBytes % marks.size();
-  // Left to itself, the compiler picks each lane out of a vector register, which takes longer than a load.
-  asm volatile("" : : "r"(words.data()) : "memory");
-  HWY_UNROLL(32)
-  for (unsigned lane = 0; lane < kWarpSize; ++lane) marks[words[lane]] = 1;
-  auto most = hn::Zero(tag);
-  for (size_t bank = 0; bank < kBankCount; bank += hn::Lanes(tag)) {
-    auto sums = hn::Zero(tag);
-    HWY_UNROLL(8)
-    for (size_t row = 0; row < kMarkedRows; ++row) sums = hn::Add(sums, hn::Load(tag, &marks[row * kBankCount + bank]));
-    most = hn::Max(most, sums);
+/// For up to eight rows, the banks have a byte each, with a bit for each row in which a lane names them. Those bytes
+/// stay in the processor's registers.
+HWY_INLINE uint32_t mostOfFewRows(const Lanes<uint32_t> &offsets) {
+  constexpr uint32_t kBanksInWord = sizeof(uint32_t), kWords = kBankCount / kBanksInWord;
+  const hn::CappedTag<uint32_t, kWords> tag;
+  const hn::Repartition<uint8_t, decltype(tag)> bytes;
+  alignas(64) Lanes<uint32_t> words, bits;
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    const uint32_t bank = offsets[lane] / kBankBytes % kBankCount;
+    words[lane] = bank / kBanksInWord;
+    bits[lane] = 1U << (bank % kBanksInWord * kFewRows + offsets[lane] / kRowBytes % kFewRows);
   }
-  return hn::ReduceMax(tag, most);
+  asm volatile("" : : "r"(words.data()), "r"(bits.data()) : "memory");
+  auto most = hn::Zero(bytes);
+  for (uint32_t first = 0; first < kWords; first += hn::Lanes(tag)) {
+    auto used = hn::Zero(tag);
+    HWY_UNROLL(32)
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      used = hn::Or(
+          used, hn::IfThenElseZero(hn::Eq(hn::Iota(tag, first), hn::Set(tag, words[lane])), hn::Set(tag, bits[lane])));
+    most = hn::Max(most, hn::PopulationCount(hn::BitCast(bytes, used)));
+  }
+  return hn::ReduceMax(bytes, most);
 }
 
 /// Each bank gets a bit for each row in which a lane names it.
@@ -56,7 +61,7 @@ template <class Rows> HWY_INLINE uint32_t mostRowsOfBank(const Lanes<uint32_t> &
 /// 0 if the lanes lie too far apart to tell. Idle lanes have the offsets of active ones, which adds no turn.
 HWY_FLATTEN uint32_t turnsOf(const exec::WarpAccess &access) {
   const uint32_t span = access.highest / kRowBytes - access.lowest / kRowBytes;
-  if (span < kMarkedRows) return mostMarksOfBank(access.offsets);
+  if (span < kFewRows) return mostOfFewRows(access.offsets);
   Lanes<uint32_t> banks;
   uint32_t named = 0;
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
