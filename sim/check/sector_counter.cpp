@@ -52,12 +52,11 @@ bool SectorCounter::skipsCache(const exec::Op &copy) const {
 /// The executor reads these byte by byte, one lane after another.
 void SectorCounter::countPartialCopy(const exec::WarpAccess &access, uint64_t address) {
   if (address % access.op->variant != 0) return;
-  const Piece piece{access.op, access.warp, firstLane(access.lanes), address / kSectorBytes};
-  const bool goesOn = piece.op == latest.op && piece.warp == latest.warp && piece.lane > latest.lane;
-  const bool isNew =
-      !goesOn || piece.sector != latest.sector || (skipsCache(*piece.op) && piece.lane / 2 != latest.lane / 2);
+  const Piece piece{firstLane(access.lanes), address / kSectorBytes};
+  const bool isNew = !access.continuesRequest || piece.sector != latest.sector ||
+                     (skipsCache(*access.op) && piece.lane / 2 != latest.lane / 2);
   OpSectors &op = ops[kernel.indexOf(*access.op)];
-  op.requests += uint64_t(!goesOn);
+  op.requests += uint64_t(!access.continuesRequest);
   op.sectors += uint64_t(isNew);
   op.idealSectors += uint64_t(isNew);
   latest = piece;
@@ -76,6 +75,8 @@ void SectorCounter::countUnusual(const exec::WarpAccess &access, const exec::Glo
   if (op.role == exec::Role::Effect && access.bytes == 1)
     return countPartialCopy(access, window.origin + access.lowest);
   if (op.role != exec::Role::Effect && access.pattern == Pattern::Broadcast) return add(op, 1, 1, times);
+  const unsigned last = std::bit_width(access.lanes) - 1;
+  latest = {last, (window.origin + access.offsets[last]) / kSectorBytes};
   Shape &known = shapes[kernel.indexOf(op) % shapes.size()];
   const uint32_t skew = window.origin % kSectorBytes, distance = access.offsets[0] - known.offsets[0];
   uint32_t differences = (access.lanes ^ known.lanes) | (distance + skew - known.skew) % kSectorBytes;

@@ -35,10 +35,8 @@ public:
   void addTo(std::vector<OpSectors> &sums) const;
 
 private:
-  /// One lane's part of a `cp.async` that reads fewer bytes than it writes.
+  /// What one lane of a `cp.async` reads.
   struct Piece {
-    const exec::Op *op = nullptr;
-    const exec::Warp *warp = nullptr;
     unsigned lane = 0;
     uint64_t sector = 0;
   };

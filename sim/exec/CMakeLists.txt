@@ -5,7 +5,7 @@ tilecheck_library(exec
     decode/basic_blocks.cpp
     decode/call_graph.cpp
     decode/decoder.cpp
-    decode/displacement_planner.cpp
+    decode/displacement_plans.cpp
     decode/function_builder.cpp
     decode/kernel_builder.cpp
     decode/known_values.cpp

@@ -11,7 +11,7 @@ using enum Path::State;
 
 void Warp::start(uint32_t entry, LaneMask threads) {
   live = threads;
-  pathCount = 0;
+  pathCount = followers = 0;
   park(entry, threads);
 }
 

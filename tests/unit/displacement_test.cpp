@@ -45,6 +45,36 @@ TEST_CASE("a comparison holds a script to the blocks in which every lane agrees"
     }
 }
 
+TEST_CASE("an access under a mask repeats, whichever lanes the mask has in each block") {
+  const std::string masked = R"(mov.u32 %r3, 5; mad.wide.u32 %rd0, %r1, 4, %rd7; @%p0 ld.global.u32 %r3, [%rd0];
+    mad.wide.u32 %rd1, %r1, 4, %base; st.global.u32 [%rd1], %r3;)";
+  const Simulation ragged = compare("setp.lt.u32 %p0, %r1, 1500; " + masked);
+  CHECK(repeatsOf(ragged) == kBlocks - 2);
+  CHECK(ragged.output[1499] == 7 * 1499 + 1);
+  CHECK(ragged.output[1500] == 5);
+  // No two blocks are within the same limits, so the eighth is recorded without them.
+  CHECK(repeatsOf(compare("setp.lt.u32 %p0, %t, %r0; " + masked)) == kBlocks - 8);
+}
+
+TEST_CASE("blocks repeat without a tape where a warp reads two buffers at once") {
+  const Simulation run = compare(R"(and.b32 %r4, %t, 1; setp.eq.u32 %p0, %r4, 0; add.u64 %rd2, %base, 8192;
+    selp.b64 %rd7, %rd7, %rd2, %p0; mov.u32 %r2, %r1; )" +
+                                 kGather);
+  CHECK(repeatsOf(run) == kBlocks - 2);
+}
+
+TEST_CASE("each copy that reads less than it writes is one request") {
+  for (const char *sizes : {"selp.b32 %r4, 2, 0, %p0;", "selp.b32 %r4, 2, 4, %p0;"}) {
+    const Simulation run = compare(fmt::format(R"(mad.wide.u32 %rd0, %r1, 4, %rd7; mov.u32 %r5, 0; trip:
+      and.b32 %r4, %t, 31; setp.eq.u32 %p0, %r4, %r5; {} mad.lo.u32 %r6, %r5, 256, %m;
+      cp.async.ca.shared.global [%r6], [%rd0], 4, %r4;
+      add.u32 %r5, %r5, 1; setp.lt.u32 %p1, %r5, 4; @%p1 bra trip; cp.async.wait_all;)",
+                                               sizes));
+    CHECK(repeatsOf(run) == kBlocks - 1);
+    CHECK(run.checked.report.launches.front().globalLines.front().requests == kBlocks * 2 * 4);
+  }
+}
+
 TEST_CASE("a value that wraps round in a later block is not displaced") {
   // In block 17, the word passes its greatest value.
   for (const auto &[type, start] : {std::pair{"u32", 0xffff'fbb0U}, {"s32", 0x7fff'fbb0U}}) {
@@ -126,10 +156,11 @@ TEST_CASE("random addresses and guards give the same reports and results with re
     const std::string compared = late(), index = late(), bound = random() % 2 == 0 ? late() : "70";
     const char *relation = oneOf({"lt", "le", "ge", "eq", "ne"}), *type = oneOf({"u32", "s32"});
     const char *access = oneOf({"ld.global.u32 %r4, [%rd0+6000];", "ld.global.u16 %r4, [%rd0+6002];"});
-    body += fmt::format(R"(setp.{}.{} %p0, {}, {}; @%p0 bra past; mad.wide.s32 %rd0, {}, 4, %rd7; {}
+    const char *skip = oneOf({"@%p0 bra past;", "mov.u32 %r4, 1;"});
+    body += fmt::format(R"(setp.{}.{} %p0, {}, {}; {} mad.wide.s32 %rd0, {}, 4, %rd7; @!%p0 {}
       mad.lo.u32 %r3, %r3, 3, %r4; past: add.u32 %r9, %r9, 9; setp.lt.u32 %p1, %r9, 20; @%p1 bra trip;
       mad.wide.u32 %rd1, %r1, 4, %base; st.global.u32 [%rd1], %r3;)",
-                        relation, type, compared, bound, index, access);
+                        relation, type, compared, bound, skip, index, access);
     const Simulation run = compare(body);
     withRepeats += unsigned(repeatsOf(run) >= kBlocks / 2);
     withAlarms += unsigned(!run.alarms().empty());

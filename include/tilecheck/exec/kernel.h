@@ -77,7 +77,8 @@ struct OpInfo {
   bool isResultRead = false;
   /// For a store: whether the value comes from data that each thread, or each block, loads from a place of its own.
   bool storesInputOfThread = false, storesInputOfBlock = false;
-  RepeatPlan repeat;
+  /// The second has no tape and no limits, for launches that those do not suit.
+  RepeatPlan repeat, untapedRepeat;
 };
 
 /// A kernel, decoded together with every function that it may call. Immutable, so threads can share it.

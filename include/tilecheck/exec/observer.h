@@ -52,6 +52,8 @@ struct WarpAccess {
   std::optional<BankOperation> banks;
   /// The lanes act as one, as in ldmatrix: each has come to the instruction before any accesses memory.
   bool isCollective = false;
+  /// A further part of the request before: `cp.async` reads byte by byte where it reads less than it writes.
+  bool continuesRequest = false;
   /// For Signalled: it was reported as Issued before, and only its way of completing is new.
   bool wasIssued = false;
   /// Set where one thread asks for a large transfer: the "lanes" are then its pieces, and all belong to this lane.

@@ -97,7 +97,7 @@ void takeShortcuts(DraftFunction &function);
 /// For each register, whether it may be read before it is written.
 std::vector<bool> findLiveAtEntry(const DraftFunction &function);
 
-/// Sets OpInfo::repeat and Kernel::displacements. No script holds a call, so only those of the entry count.
+/// Sets the RepeatPlans and Kernel::displacements. No script holds a call, so only those of the entry count.
 void planRepeats(DraftFunction &function, Kernel &kernel);
 
 /// Replaces register numbers by offsets into slots that it adds to the kernel. Registers share a slot where their

@@ -1,7 +1,7 @@
 // Decides what the script of a cluster does with each op. Each warp runs the same ops in all clusters that repeat it,
 // so a value differs between them only if one of its inputs does.
 #include "block_barriers.h"
-#include "displacement_planner.h"
+#include "displacement_plans.h"
 #include "repeat/script.h"
 #include "vector/transfer.h"
 
@@ -57,7 +57,8 @@ bool isPlainAccess(const Op &op) {
 bool concernsOnlyItsWarp(const DraftOp &draft) {
   const Op &op = draft.op;
   if (op.role == Role::Load || op.role == Role::Store) return draft.plainBytes != 0;
-  if (op.role == Role::Effect) return op.flow == Flow::Branch || op.flow == Flow::Exit || draft.info.repeat.movers;
+  if (op.flow == Flow::Branch || op.flow == Flow::Exit) return true;
+  if (op.role == Role::Effect) return draft.info.repeat.movers != nullptr;
   return op.role == Role::Combine || isPure(draft);
 }
 
@@ -79,25 +80,13 @@ public:
   void run(Kernel &kernel) {
     findCauses();
     findOrderedOps();
-    DisplacementPlanner displacements(function, *this, kernel);
-    std::vector<Operand> tested, worked;
     for (DraftOp &draft : ops) {
-      RepeatPlan &plan = draft.info.repeat;
       planGuardAndInputs(draft);
-      displacements.tape(draft);
-      if (plan.guard == RepeatPlan::Guard::Tested && displacements.limit(draft.op.guard))
-        plan.guard = RepeatPlan::Guard::Same;
-      if (plan.guard == RepeatPlan::Guard::Tested) tested.push_back(draft.op.guard);
-      const bool isBarrier = draft.op.run == arriveAtBarrier;
-      const bool onlySchedules = draft.op.flow == Flow::Branch || isBarrier || draft.onlyOrders;
-      plan.isRefused |= draft.isCall || readsHiddenState(draft) || (isBarrier && !draft.outputs.empty());
-      plan.isInWork = plan.isInFork || plan.forkOps != 0 || (!onlySchedules && !isPure(draft));
-      if (plan.isInWork) addNeeds(draft, worked);
+      draft.info.untapedRepeat = draft.info.repeat;
     }
-    addWriters(std::move(worked), &RepeatPlan::isInWork);
-    addWriters(std::move(tested), &RepeatPlan::isInTest);
-    for (DraftOp &draft : ops) draft.info.repeat.isRefused |= draft.info.repeat.isInTest && !isPure(draft);
-    kernel.displacements = displacements.finish();
+    planTracks(&OpInfo::untapedRepeat);
+    kernel.displacements = planDisplacements(function, *this, kernel);
+    planTracks(&OpInfo::repeat);
   }
 
 private:
@@ -172,8 +161,23 @@ private:
     plan.isRefused = differs && !plan.isSteered && !plan.isInFork && plan.forkOps == 0;
   }
 
-  static void addNeeds(const DraftOp &draft, std::vector<Operand> &needs) {
-    const RepeatPlan &plan = draft.info.repeat;
+  void planTracks(RepeatPlan OpInfo::*which) {
+    std::vector<Operand> tested, worked;
+    for (DraftOp &draft : ops) {
+      RepeatPlan &plan = draft.info.*which;
+      if (plan.guard == RepeatPlan::Guard::Tested) tested.push_back(draft.op.guard);
+      const bool isBarrier = draft.op.run == arriveAtBarrier;
+      const bool onlySchedules = draft.op.flow == Flow::Branch || isBarrier || draft.onlyOrders;
+      plan.isRefused |= draft.isCall || readsHiddenState(draft) || (isBarrier && !draft.outputs.empty());
+      plan.isInWork = plan.isInFork || plan.forkOps != 0 || (!onlySchedules && !isPure(draft));
+      if (plan.isInWork) addNeeds(draft, plan, worked);
+    }
+    addWriters(std::move(worked), which, &RepeatPlan::isInWork);
+    addWriters(std::move(tested), which, &RepeatPlan::isInTest);
+    for (DraftOp &draft : ops) (draft.info.*which).isRefused |= (draft.info.*which).isInTest && !isPure(draft);
+  }
+
+  static void addNeeds(const DraftOp &draft, const RepeatPlan &plan, std::vector<Operand> &needs) {
     if (plan.guard == RepeatPlan::Guard::Read) needs.push_back(draft.op.guard);
     const int addresses = int(plan.movers != nullptr && draft.touchesShared) + int(plan.displacement.has_value());
     const int recorded = std::max<int>(addresses, plan.recordedInputs);
@@ -181,7 +185,7 @@ private:
   }
 
   /// Puts into a track the ops from which `needs` get their values.
-  void addWriters(std::vector<Operand> needs, bool RepeatPlan::*isInTrack) {
+  void addWriters(std::vector<Operand> needs, RepeatPlan OpInfo::*which, bool RepeatPlan::*isInTrack) {
     std::vector<bool> isDone(writers.size());
     while (!needs.empty()) {
       const Operand needed = needs.back();
@@ -189,7 +193,8 @@ private:
       if (!needed.isRegister() || isDone[needed.offset]) continue;
       isDone[needed.offset] = true;
       for (DraftOp *writer : writers[needed.offset])
-        if (!std::exchange(writer->info.repeat.*isInTrack, true)) addNeeds(*writer, needs);
+        if (RepeatPlan &plan = writer->info.*which; !std::exchange(plan.*isInTrack, true))
+          addNeeds(*writer, plan, needs);
     }
   }
 

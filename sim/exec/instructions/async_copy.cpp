@@ -68,6 +68,7 @@ void readSource(const Op &op, Warp &warp, LaneMask lanes, std::byte *to) {
   while (whole != 0) {
     whole = locate(request, whole, ptx::Space::Global, op.input(1), 0);
     request.read(to);
+    request.continuesRequest = true;
   }
   // These stop the launch.
   forEachLane(partial, [&](unsigned lane) {
@@ -79,6 +80,7 @@ void readSource(const Op &op, Warp &warp, LaneMask lanes, std::byte *to) {
     for (unsigned byte = 0; byte < sizes[lane]; ++byte) {
       locate(request, 1U << lane, ptx::Space::Global, op.input(1), byte);
       to[lane * op.variant + byte] = *request.at(lane);
+      request.continuesRequest = true;
     }
   });
 }

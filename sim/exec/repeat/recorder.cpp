@@ -4,12 +4,7 @@ namespace tilecheck::exec {
 namespace {
 
 /// A longer script would come from memory more slowly than the ops can be scheduled.
-constexpr size_t kMaxTrackBytes = 8 << 20, kMaxTapeBytes = 32 << 20;
-
-const RepeatPlan &planOf(const Op &op, const Warp &warp) {
-  const Kernel &kernel = warp.cluster->kernel;
-  return kernel.info[kernel.indexOf(op)].repeat;
-}
+constexpr size_t kMaxTrackBytes = 8 << 20;
 
 LaneMask enabledOf(const Op &op, const Warp &warp, LaneMask lanes) {
   return lanes & (warp.predicate(op.guard) ^ op.guardFlip);
@@ -77,8 +72,7 @@ void reportMeeting(const Op &op, Warp &warp, LaneMask lanes) {
 }
 
 bool Recorder::isTooLong() const {
-  return script.test.bytes() + script.work.bytes() + script.offsets.size() * sizeof(Lanes<uint32_t>) > kMaxTrackBytes ||
-         script.tape.bytes() > kMaxTapeBytes;
+  return script.test.bytes() + script.work.bytes() + script.offsets.size() * sizeof(Lanes<uint32_t>) > kMaxTrackBytes;
 }
 
 void Recorder::reached(const Op &op, const Warp &warp, LaneMask present, LaneMask enabled) {
@@ -138,7 +132,9 @@ void Recorder::located(const WarpAccess &access) {
 void Recorder::located(const WarpAccess &access, const GlobalWindow &window) {
   const RepeatPlan &plan = planOf(*access.op, *access.warp);
   if (!plan.displacement) return;
-  if (access.lanes != open->step.lanes) return access.warp->cluster->stopRecording();
+  // The lanes of an access that has a place on the tape lie in one region.
+  isTapeUnfit = access.lanes != open->step.lanes || script.tape.isFull();
+  if (isTapeUnfit) return access.warp->cluster->stopRecording();
   open->step.run = plan.movers[size_t(access.pattern)];
   open->access =
       script.tape.record(access, window, script.displacements.indexOf(*access.warp->block, *plan.displacement));

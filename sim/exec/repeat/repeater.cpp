@@ -9,6 +9,8 @@ namespace {
 constexpr size_t kMaxModels = 4;
 /// With fewer clusters left for each thread, recording costs more than it saves.
 constexpr uint64_t kFewestRepeats = 2;
+/// Limits are stricter than a test. They are given up after so many misses with fewer than so many repeats for each.
+constexpr uint64_t kPatience = 8;
 
 } // namespace
 
@@ -39,10 +41,12 @@ void Repeater::schedule(uint64_t rank, Recorder *recorder) {
 }
 
 void Repeater::record(uint64_t rank) {
+  if (misses >= kPatience && repeats < kPatience * misses) usesTape = false;
   scheduled.moveTo(rank);
   Model &model = models.emplace_front(Script(scheduled.kernel, prologue.run(scheduled)));
-  Recorder recorder(scheduled, model.script);
+  Recorder recorder(scheduled, model.script, usesTape);
   schedule(rank, &recorder);
+  if (recorder.isTapeUnfit) usesTape = false;
   if (scheduled.isRecorded() && !scheduled.stopped) model.observer = scheduled.observer.observerOfRepeats();
   scheduled.stopRecording();
   if (model.observer == nullptr) return models.pop_front();

@@ -34,6 +34,7 @@ private:
   /// The latest to have been of use comes first.
   std::list<Model> models;
   uint64_t misses = 0;
+  bool usesTape = true;
 };
 
 } // namespace tilecheck::exec

@@ -13,6 +13,7 @@ using Run = AccessGroup::Run;
 /// fetches run so many lines ahead.
 constexpr uint64_t kShortTapeLines = 2048, kLinesAhead = 64;
 constexpr uint32_t kLineBytes = 64;
+constexpr size_t kMaxRequests = 2048, kMaxAccesses = 2 << 20;
 
 void addRuns(std::vector<Run> &runs, const WarpAccess &access, uint64_t origin) {
   forEachLane(access.lanes, [&](unsigned lane) {
@@ -79,10 +80,7 @@ TapedAccess Tape::record(const WarpAccess &access, const GlobalWindow &window, u
   return {&request, address};
 }
 
-size_t Tape::bytes() const {
-  return accesses.size() * sizeof(TapedAccess) + requests.size() * (sizeof(Key) + sizeof(TapedRequest)) +
-         runCount * sizeof(Run);
-}
+bool Tape::isFull() const { return requests.size() == kMaxRequests || accesses.size() + runCount >= kMaxAccesses; }
 
 void Tape::finish() {
   if (accesses.empty()) return;
@@ -112,6 +110,8 @@ bool Tape::moveTo(Cluster &cluster, const Displacements &displacements) {
     group.toHost = reinterpret_cast<uintptr_t>(group.region.data) - group.region.address + distance;
     // The next cluster is taken to lie as far from this one as this does from the last.
     group.toComing = group.toHost + (group.lookAhead == 0 ? distance - group.distance : 0);
+    group.isFetched =
+        distance != group.distance || (group.lookAhead != 0 && group.bytes > kShortTapeLines * kLineBytes);
     group.distance = distance;
     return (distance & (group.alignment - 1)) == 0;
   });

@@ -17,6 +17,8 @@ struct TapedGroup : AccessGroup {
   uint32_t lookAhead = 0;
   /// The observer has taken it as a whole.
   bool isTaken = false;
+  /// Its memory is not in the cache already.
+  bool isFetched = false;
   int64_t distance = 0;
   Region region;
 
@@ -47,7 +49,8 @@ public:
   void append(TapedAccess access) { accesses.push_back(access); }
   /// After the last access.
   void finish();
-  size_t bytes() const;
+  /// A longer one, or one with more kinds of request, would be slower than finding each address.
+  bool isFull() const;
 
   /// Finds the groups' memory for another cluster. False if an access would be invalid or misaligned.
   bool moveTo(Cluster &cluster, const Displacements &displacements);
@@ -76,9 +79,9 @@ void reportTaped(const TapedAccess &access, const Warp &warp, const std::byte *v
   const TapedRequest &request = *access->request;
   const TapedGroup &group = *request.group;
   const TapedAccess &coming = access[group.lookAhead];
-  if (const uintptr_t toComing = coming.request->group->toComing; toComing != group.toHost || group.lookAhead != 0)
+  if (const TapedGroup &next = *coming.request->group; next.isFetched)
     for (const uint32_t line : coming.request->lines)
-      Prefetcher::fetch<Prefetcher::kSecondLevel>(coming.address + toComing + line, 1);
+      Prefetcher::fetch<Prefetcher::kSecondLevel>(coming.address + next.toComing + line, 1);
   if (!group.isTaken) reportTaped(*access, warp, values);
   return {reinterpret_cast<std::byte *>(access->address + group.toHost), request.access.offsets.data(), 0,
           request.access.lanes, request.access.pattern};

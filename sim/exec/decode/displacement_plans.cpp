@@ -1,10 +1,11 @@
-#include "displacement_planner.h"
+#include "displacement_plans.h"
 
 #include "instructions/algebra.h"
+#include "known_values.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
-#include <set>
 
 namespace tilecheck::exec {
 namespace {
@@ -21,7 +22,42 @@ bool combinesPredicates(const DraftOp &draft) {
          std::ranges::all_of(draft.inputs, [](const Operand &input) { return input.width == Width::Predicate; });
 }
 
-} // namespace
+class DisplacementPlanner {
+public:
+  DisplacementPlanner(DraftFunction &function, const RegisterFlow &flow, const Kernel &kernel);
+
+  std::shared_ptr<DisplacementPlan> run();
+
+private:
+  static constexpr uint32_t kUnset = UINT32_MAX, kUnknown = kUnset - 1;
+
+  uint32_t numberOf(const Displacement &displacement);
+  uint32_t combine(Displacement::Kind kind, bool isWide, uint32_t left, uint32_t right);
+  uint32_t ofOperand(const Operand &operand);
+  uint32_t ofProduct(const DraftOp &draft, bool isSigned);
+  uint32_t ofDisjunction(const DraftOp &draft);
+  uint32_t ofResult(const DraftOp &draft);
+  std::optional<Limit> limitOfComparison(const DraftOp &draft);
+  void setLimit(DraftOp &draft, const Limit &limit);
+  void limitExtensions(const Operand &value);
+  void findFreeGuards();
+  bool limit(const Operand &guard);
+  void tape(DraftOp &access);
+  void dropUnused();
+  void writePrologue();
+
+  DraftFunction &function;
+  const RegisterFlow &flow;
+  const KnownValues known;
+  std::shared_ptr<DisplacementPlan> plan = std::make_shared<DisplacementPlan>();
+  std::map<std::tuple<Displacement::Kind, bool, bool, uint32_t, uint32_t, Operand::File, uint32_t>, uint32_t> numbers;
+  /// For each displacement, how many of its low bits are always zero.
+  std::vector<int> zeros;
+  /// For each register: its displacement; whether the ops that lead to it have their limits; and, for a predicate,
+  /// whether no limits can hold it.
+  std::vector<uint32_t> displacements;
+  std::vector<bool> isLimited, isFree;
+};
 
 /// All writers of a register must agree. One in a loop is first taken to agree with those before the loop.
 DisplacementPlanner::DisplacementPlanner(DraftFunction &function, const RegisterFlow &flow, const Kernel &kernel)
@@ -29,7 +65,8 @@ DisplacementPlanner::DisplacementPlanner(DraftFunction &function, const Register
       flow(flow),
       known(function, flow, kernel),
       displacements(function.registers.size(), kUnset),
-      isLimited(function.registers.size()) {
+      isLimited(function.registers.size()),
+      isFree(function.registers.size()) {
   numberOf({});
   std::vector<const DraftOp *> pending;
   for (auto draft = function.ops.rbegin(); draft != function.ops.rend(); ++draft) pending.push_back(&*draft);
@@ -111,7 +148,7 @@ uint32_t DisplacementPlanner::ofResult(const DraftOp &draft) {
       return combine(Kind::Sum, wide, combine(Kind::Shift, wide, input(0), *count), input(2));
     return kUnknown;
   case Algebra::Or: return ofDisjunction(draft);
-  default: return input(0) == 0 && input(1) == 0 ? 0 : kUnknown;
+  default: return kUnknown;
   }
 }
 
@@ -139,9 +176,13 @@ void DisplacementPlanner::limitExtensions(const Operand &value) {
 
 void DisplacementPlanner::tape(DraftOp &access) {
   RepeatPlan &own = access.info.repeat;
-  if (access.tapedMovers == nullptr || own.guard == RepeatPlan::Guard::Read || own.isRefused) return;
+  if (access.tapedMovers == nullptr || own.isInFork || own.isRefused) return;
   const Operand &address = access.inputs[access.touchesShared ? 1 : 0];
   if (ofOperand(address) >= kUnknown) return;
+  if (own.guard == RepeatPlan::Guard::Read) {
+    if (!limit(access.op.guard)) return;
+    own.guard = RepeatPlan::Guard::Same;
+  }
   limitExtensions(address);
   own.displacement = ofOperand(address);
   own.movers = access.tapedMovers;
@@ -161,32 +202,43 @@ std::optional<Limit> DisplacementPlanner::limitOfComparison(const DraftOp &draft
                .difference = combine(Kind::Difference, true, left, right)};
 }
 
+void DisplacementPlanner::findFreeGuards() {
+  std::vector<Operand> pending;
+  for (const DraftOp &draft : function.ops)
+    for (const Operand &output : draft.outputs)
+      if (output.width == Width::Predicate && flow.causeOf(output) != Cause::Nothing && !known.isUniform(output) &&
+          (flow.causeOf(output) == Cause::Data || flow.causeOf(draft.op.guard) != Cause::Nothing ||
+           (!combinesPredicates(draft) && !limitOfComparison(draft))))
+        pending.push_back(output);
+  while (!pending.empty()) {
+    const uint32_t number = pending.back().offset;
+    pending.pop_back();
+    if (isFree[number]) continue;
+    isFree[number] = true;
+    for (const DraftOp *reader : flow.readers[number])
+      if (combinesPredicates(*reader)) pending.insert(pending.end(), reader->outputs.begin(), reader->outputs.end());
+  }
+}
+
+/// True if limits can keep a guard as it was recorded. Then they do.
 bool DisplacementPlanner::limit(const Operand &guard) {
-  const auto [answer, isNew] = guards.try_emplace(guard.offset, false);
-  if (!isNew) return answer->second;
-  std::vector<std::pair<DraftOp *, Limit>> limits;
-  std::set<uint32_t> seen;
+  if (isFree[guard.offset]) return false;
   for (std::vector<Operand> pending{guard}; !pending.empty();) {
     const Operand next = pending.back();
     pending.pop_back();
-    if (flow.causeOf(next) == Cause::Nothing || !seen.insert(next.offset).second) continue;
-    for (DraftOp *writer : flow.writers[next.offset]) {
-      if (flow.causeOf(writer->op.guard) != Cause::Nothing) return false;
-      if (known.isUniform(next))
-        limits.emplace_back(writer, Limit{.left = ofOperand(next)});
-      else if (combinesPredicates(*writer))
+    if (flow.causeOf(next) == Cause::Nothing || isLimited[next.offset]) continue;
+    isLimited[next.offset] = true;
+    for (DraftOp *writer : flow.writers[next.offset])
+      if (known.isUniform(next)) {
+        setLimit(*writer, {.left = ofOperand(next)});
+      } else if (const std::optional<Limit> compared = limitOfComparison(*writer)) {
+        setLimit(*writer, *compared);
+        for (const Operand &input : writer->inputs) limitExtensions(input);
+      } else {
         pending.insert(pending.end(), writer->inputs.begin(), writer->inputs.end());
-      else if (const std::optional<Limit> compared = limitOfComparison(*writer))
-        limits.emplace_back(writer, *compared);
-      else
-        return false;
-    }
+      }
   }
-  for (const auto &[writer, each] : limits) {
-    setLimit(*writer, each);
-    for (const Operand &input : writer->inputs) limitExtensions(input);
-  }
-  return answer->second = true;
+  return true;
 }
 
 void DisplacementPlanner::dropUnused() {
@@ -230,10 +282,23 @@ void DisplacementPlanner::writePrologue() {
   std::ranges::reverse(plan->prologue);
 }
 
-std::shared_ptr<DisplacementPlan> DisplacementPlanner::finish() {
+std::shared_ptr<DisplacementPlan> DisplacementPlanner::run() {
+  findFreeGuards();
+  for (DraftOp &draft : function.ops) {
+    RepeatPlan::Guard &guard = draft.info.repeat.guard;
+    if (guard == RepeatPlan::Guard::Tested && limit(draft.op.guard)) guard = RepeatPlan::Guard::Same;
+    tape(draft);
+  }
   dropUnused();
   writePrologue();
   return std::move(plan);
+}
+
+} // namespace
+
+std::shared_ptr<DisplacementPlan> planDisplacements(DraftFunction &function, const RegisterFlow &flow,
+                                                    const Kernel &kernel) {
+  return DisplacementPlanner(function, flow, kernel).run();
 }
 
 } // namespace tilecheck::exec
