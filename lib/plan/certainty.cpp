@@ -79,10 +79,13 @@ std::optional<TrialLaunch> trialOf(const frontend::LaunchSite &site, const Input
   const auto extentOf = [&](const frontend::SymbolicDim3 &extent) {
     return Dim3{uint32_t(valueOf(extent[0])), uint32_t(valueOf(extent[1])), uint32_t(valueOf(extent[2]))};
   };
+  // Few launches have clusters, so 1 is typical of a lost size; but not for a kernel that reaches other blocks.
+  const auto isLost = [](const Term &symbol) { return symbol.info().origin == Origin::Untracked; };
   TrialLaunch trial{
       .shape = {extentOf(site.grid), extentOf(site.block), valueOf(site.dynamicBytes), extentOf(site.cluster)},
       .isGridMadeUp = certainty.isMadeUp(site.grid),
       .isBlockMadeUp = certainty.isMadeUp(site.block),
+      .isClusterMadeUp = certainty.isMadeUp(site.cluster) || std::ranges::any_of(symbolsOf(site.cluster), isLost),
       .areDynamicBytesMadeUp = certainty.isMadeUp(site.dynamicBytes),
       .choices = describeChoices(site, values)};
   const Dim3 block = trial.shape.block;

@@ -100,6 +100,8 @@ std::optional<TrialLaunch> LaunchVariants::withMostBytes(const TrialLaunch &mode
   Assignment values = model.values;
   if (!symbol) return std::nullopt;
   values[symbol] = arch.optInSharedBytes - std::min<uint64_t>(arch.optInSharedBytes, kernel.staticSharedBytes);
+  // The host may have opted in to fewer.
+  if (!admits(model, values)) values[symbol] = Evaluator(model.values)(LaunchLimits(site, kernel, arch).allowedBytes);
   return admits(model, values) ? finish(model, std::move(values)) : std::nullopt;
 }
 

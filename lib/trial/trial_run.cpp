@@ -265,7 +265,8 @@ void TrialRunner::Run::takeSharedFaults(uint64_t rank, Pilot &pilot, const Trial
     if (!copies.continuedAfterUse && copies.wasted && copies.used) faults.push_back(describeReload(context, copies));
   }
   // With no launch to say how large the cluster is, the block that an access misses may well be there.
-  const bool lacksCluster = !trial.isVisible && shape.cluster.volume() == 1 && mapsToOtherBlocks(kernel);
+  const bool lacksCluster =
+      (!trial.isVisible || trial.launch.isClusterMadeUp) && shape.cluster.volume() == 1 && mapsToOtherBlocks(kernel);
   outcome.isExhaustive &= !lacksCluster;
   for (TrialFault &fault : faults) {
     fault.isBetweenTrips = fault.access.op == fault.other.op && pilot.collidesOnlyBetweenTrips(fault.access.op);

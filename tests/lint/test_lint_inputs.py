@@ -202,6 +202,30 @@ def test_cluster_dims_hold_for_every_launch(tilecheck, launch, barrier, alarms):
     assert rules(tilecheck.check("lint", tilecheck.write("a.cu", source))) == alarms
 
 
-def test_cluster_of_unknown_size_is_no_overrun(tilecheck):
-    result = tilecheck.check("lint", tilecheck.write("a.cu", CLUSTER.format(dims="", barrier="cluster.sync();")))
+LOST_LAUNCH = """void configure(cudaLaunchConfig_t *);
+void host(float *out) {{
+  cudaLaunchConfig_t config;
+  configure(&config);
+  {}
+  cudaLaunchKernelEx(&config, swap, out);
+}}
+"""
+
+
+@pytest.mark.parametrize("launch", ["", LOST_LAUNCH.format("")])
+def test_cluster_of_unknown_size_is_no_overrun(tilecheck, launch):
+    source = CLUSTER.format(dims="", barrier="cluster.sync();") + launch
+    result = tilecheck.check("lint", tilecheck.write("a.cu", source))
     assert (rules(result), result.report["kernels"][0]["verdict"]) == ([], "unknown")
+
+
+@pytest.mark.parametrize(("opted_in", "alarms"), [(90000, []), (70000, [("out-of-tile", "error")])])
+def test_lost_bytes_may_be_all_that_the_host_opted_in_to(tilecheck, opted_in, alarms):
+    kernel = """__global__ void swap(float *out) {
+  extern __shared__ float pool[];
+  pool[20000 + threadIdx.x] = 1;
+  out[blockIdx.x * blockDim.x + threadIdx.x] = pool[20000 + threadIdx.x];
+}
+"""
+    launch = LOST_LAUNCH.format(f"cudaFuncSetAttribute(swap, cudaFuncAttributeMaxDynamicSharedMemorySize, {opted_in});")
+    assert rules(tilecheck.check("lint", tilecheck.write("a.cu", kernel + launch))) == alarms

@@ -47,7 +47,7 @@ struct TrialArgument {
 struct TrialLaunch {
   LaunchShape shape;
   /// As TrialArgument::isMadeUp, for the parts of the shape.
-  bool isGridMadeUp = false, isBlockMadeUp = false, areDynamicBytesMadeUp = false;
+  bool isGridMadeUp = false, isBlockMadeUp = false, isClusterMadeUp = false, areDynamicBytesMadeUp = false;
   std::vector<TrialArgument> arguments;
   /// The ranks of the blocks to run, ascending: the first, the last, and a few between.
   std::vector<uint64_t> blocks;
