@@ -3,6 +3,7 @@
 #include "vector/targets.h"
 
 #include <algorithm>
+#include <cstring>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "word_banks.cpp"
@@ -22,8 +23,14 @@ constexpr uint32_t kRowBytes = kBankCount * kBankBytes, kFewRows = 8;
 /// stay in the processor's registers.
 HWY_INLINE uint32_t mostOfFewRows(const Lanes<uint32_t> &offsets) {
   constexpr uint32_t kBanksInWord = sizeof(uint32_t), kWords = kBankCount / kBanksInWord;
-  const hn::CappedTag<uint32_t, kWords> tag;
+  // Two lanes go at once, side by side.
+  const hn::CappedTag<uint32_t, 2 * kWords> tag;
   const hn::Repartition<uint8_t, decltype(tag)> bytes;
+  const auto pairAt = [&](const uint32_t *values) HWY_ATTR {
+    uint64_t pair = 0;
+    std::memcpy(&pair, values, sizeof pair);
+    return hn::BitCast(tag, hn::Set(hn::Repartition<uint64_t, decltype(tag)>(), pair));
+  };
   alignas(64) Lanes<uint32_t> words, bits;
   for (unsigned lane = 0; lane < kWarpSize; ++lane) {
     const uint32_t bank = offsets[lane] / kBankBytes % kBankCount;
@@ -32,13 +39,13 @@ HWY_INLINE uint32_t mostOfFewRows(const Lanes<uint32_t> &offsets) {
   }
   asm volatile("" : : "r"(words.data()), "r"(bits.data()) : "memory");
   auto most = hn::Zero(bytes);
-  for (uint32_t first = 0; first < kWords; first += hn::Lanes(tag)) {
+  for (uint32_t first = 0; first < 2 * kWords; first += hn::Lanes(tag)) {
+    const auto own = hn::ShiftRight<1>(hn::Iota(tag, first));
     auto used = hn::Zero(tag);
-    HWY_UNROLL(32)
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      used = hn::Or(
-          used, hn::IfThenElseZero(hn::Eq(hn::Iota(tag, first), hn::Set(tag, words[lane])), hn::Set(tag, bits[lane])));
-    most = hn::Max(most, hn::PopulationCount(hn::BitCast(bytes, used)));
+    HWY_UNROLL(16)
+    for (unsigned lane = 0; lane < kWarpSize; lane += 2)
+      used = hn::Or(used, hn::IfThenElseZero(hn::Eq(own, pairAt(&words[lane])), pairAt(&bits[lane])));
+    most = hn::Max(most, hn::PopulationCount(hn::BitCast(bytes, hn::Or(used, hn::Reverse2(tag, used)))));
   }
   return hn::ReduceMax(bytes, most);
 }

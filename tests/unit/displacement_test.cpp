@@ -156,11 +156,13 @@ TEST_CASE("random addresses and guards give the same reports and results with re
     const std::string compared = late(), index = late(), bound = random() % 2 == 0 ? late() : "70";
     const char *relation = oneOf({"lt", "le", "ge", "eq", "ne"}), *type = oneOf({"u32", "s32"});
     const char *access = oneOf({"ld.global.u32 %r4, [%rd0+6000];", "ld.global.u16 %r4, [%rd0+6002];"});
+    // A load may miss the table, but not by so much that it could hit another buffer.
     const char *skip = oneOf({"@%p0 bra past;", "mov.u32 %r4, 1;"});
-    body += fmt::format(R"(setp.{}.{} %p0, {}, {}; {} mad.wide.s32 %rd0, {}, 4, %rd7; @!%p0 {}
+    body += fmt::format(R"(setp.{}.{} %p0, {}, {}; add.u32 %r14, {}, 1700; setp.ge.or.u32 %p0, %r14, 5000, %p0;
+      {} mad.wide.s32 %rd0, {}, 4, %rd7; @!%p0 {}
       mad.lo.u32 %r3, %r3, 3, %r4; past: add.u32 %r9, %r9, 9; setp.lt.u32 %p1, %r9, 20; @%p1 bra trip;
       mad.wide.u32 %rd1, %r1, 4, %base; st.global.u32 [%rd1], %r3;)",
-                        relation, type, compared, bound, skip, index, access);
+                        relation, type, compared, bound, index, skip, index, access);
     const Simulation run = compare(body);
     withRepeats += unsigned(repeatsOf(run) >= kBlocks / 2);
     withAlarms += unsigned(!run.alarms().empty());

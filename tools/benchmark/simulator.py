@@ -178,8 +178,8 @@ def main() -> None:
         )
         benchmark.compare(classic)
         benchmark.compare([row for row in rows if row not in classic])
-        benchmark.spread(1024)
-        benchmark.spread(2048)
+        for size in 1024, 2048, 4096:
+            benchmark.spread(size)
         benchmark.compare_with_loops(classic)
 
 
