@@ -25,6 +25,16 @@ def test_products_on_narrower_vectors(tilecheck, vectors):
     assert_passes(tilecheck, "mma", TILECHECK_VECTORS=vectors)
 
 
+def test_boxes_are_the_same_with_and_without_repeats(tilecheck):
+    plain, repeated = (
+        tilecheck.check("run", *ARCH, "--threads", 1, DATA / "hopper" / "boxes.cu", TILECHECK_REPEATS=setting)
+        for setting in ("off", "on")
+    )
+    repeated.assert_clean()
+    assert len(plain.stdout.split()) == 24
+    assert (repeated.stdout, repeated.report) == (plain.stdout, plain.report)
+
+
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)
 def test_fault_is_found_and_its_fix_is_silent(tilecheck, case):
     tilecheck.check("run", *ARCH, case).assert_expected(case)

@@ -179,3 +179,28 @@ TEST_CASE("random programs give the same reports and results with repeats") {
   CHECK(withRepeats > 60);
   CHECK(withAlarms > 30);
 }
+
+TEST_CASE("a wgmma repeats under every swizzle, stride and transposition") {
+  const std::string start = R"(mov.u32 %r0, %ctaid.x; mov.u32 %r8, matrices; mov.u32 %r2, %t;
+    fill: mad.lo.u32 %r3, %r2, 7919, %r0; mul.lo.u32 %r3, %r3, %r3; and.b32 %r3, %r3, 0x3fff3fff;
+    mad.lo.u32 %r4, %r2, 4, %r8; st.shared.u32 [%r4], %r3; add.u32 %r2, %r2, 128; setp.lt.u32 %p0, %r2, 4096;
+    @%p0 bra fill; fence.proxy.async; bar.sync 0; shr.u32 %r8, %r8, 4; cvt.u64.u32 %rd0, %r8;)";
+  const std::string finish = R"(wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
+    fma.rn.f32 %f0, %f0, 3.0, %f3; fma.rn.f32 %f0, %f0, 3.0, %f5; fma.rn.f32 %f0, %f0, 3.0, %f6;
+    mad.wide.u32 %out, %r0, 512, %out; st.global.f32 [%out], %f0;)";
+  for (const uint64_t swizzle : {0, 1, 2, 3})
+    for (const uint64_t stride : {640, 1024})
+      for (const int transposes : {0, 1}) {
+        const uint64_t descriptor = swizzle << 62 | stride / 16 << 32 | uint64_t{2048 / 16} << 16;
+        const std::string product = fmt::format(
+            R"(add.u64 %rd1, %rd0, {0}; add.u64 %rd2, %rd1, 66; wgmma.fence.sync.aligned;
+            wgmma.mma_async.sync.aligned.m64n16k16.f32.f16.f16 {{%f0, %f1, %f2, %f3, %f4, %f5, %f6, %f7}}, %rd1, %rd2,
+              0, 1, 1, {1}, {1};)",
+            descriptor, transposes);
+        const Simulation run = compareRepeats(start + product + finish, {.grid = {6}, .block = {128}},
+                                              ".shared .align 1024 .b8 matrices[16384];");
+        CHECK(run.alarms().empty());
+        CHECK(repeatsOf(run) == 5);
+        CHECK(run.output[5 * 128] != run.output[0]);
+      }
+}

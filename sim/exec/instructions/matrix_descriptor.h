@@ -36,6 +36,12 @@ public:
       pieces[at] = swizzled(plain + (at << shift), line, skipped);
   }
 
+  /// The distance from each piece of a core matrix to that of the next eight rows, if it is the same for all.
+  std::optional<uint32_t> distanceOfCores(bool isTransposed) const {
+    const bool keepsSwizzle = span == kPieceBytes || (!isTransposed && stride % (8 * span) == 0);
+    return keepsSwizzle ? std::optional(stride) : std::nullopt;
+  }
+
 private:
   static uint32_t field(uint64_t bits, unsigned shift) { return (bits >> shift & 0x3fff) * kPieceBytes; }
   uint32_t at(uint32_t offset) const { return swizzled(start + offset, span, firstLine); }

@@ -65,6 +65,20 @@ public:
                   (plane * count + row) * rowBytes + (first - corner[0]) * elementBytes, (end - first) * elementBytes);
   }
 
+  /// The addresses of its first byte and past its last, if it lies whole inside the tensor.
+  std::optional<std::pair<uint64_t, uint64_t>> wholeExtent() const {
+    uint64_t first = map.address + corner[0] * map.elementBytes(), last = first;
+    bool isWhole = corner[0] >= 0 && uint64_t(corner[0] + taken[0]) <= map.sizes[0];
+    for (unsigned dimension = 1; dimension < map.rank; ++dimension) {
+      const uint64_t farthest = corner[dimension] + (taken[dimension] - 1) * map.steps[dimension];
+      isWhole &= corner[dimension] >= 0 && farthest < map.sizes[dimension];
+      first += corner[dimension] * map.strides[dimension - 1];
+      last += farthest * map.strides[dimension - 1];
+    }
+    if (!isWhole) return {};
+    return std::pair(first, last + rowBytes);
+  }
+
   TensorMap map;
   std::array<int64_t, TensorMap::kMaxRank> corner{};
 
@@ -141,21 +155,18 @@ void loadBox(const Transfer &transfer) {
   constexpr uint16_t kFillNan = 0x7ff7;
   const Box box(transfer);
   const bool rounds = box.map.element == Element::Tf32 || box.map.element == Element::Tf32Ftz;
-  uint64_t inside = 0, first = UINT64_MAX, end = 0;
-  box.forEachRowInside([&](uint64_t address, size_t, size_t bytes) {
-    inside += bytes;
-    first = std::min(first, address);
-    end = std::max(end, address + bytes);
-  });
-  if (isRepeating(transfer.warp) && inside == box.bytes() && !rounds && !transfer.isMulticast())
-    if (const Region *region = transfer.warp.cluster->findRegion(transfer.op, first);
-        region != nullptr && region->holds(first, end - first))
+  const auto extent = box.wholeExtent();
+  if (isRepeating(transfer.warp) && extent && !rounds && !transfer.isMulticast()) {
+    const auto [first, end] = *extent;
+    const Region *region = transfer.warp.cluster->findRegion(transfer.op, first);
+    if (region != nullptr && first < end && region->holds(first, end - first))
       return loadBoxAgain(transfer, box, *region, first, end);
+  }
 
   const size_t count = box.bytes() / sizeof(uint16_t);
   const auto buffer = std::make_unique_for_overwrite<uint16_t[]>(count);
   const std::span<std::byte> data = std::as_writable_bytes(std::span(buffer.get(), count));
-  if (inside != data.size()) std::fill_n(buffer.get(), count, box.map.fill == TensorMap::Fill::Zero ? 0 : kFillNan);
+  if (!extent) std::fill_n(buffer.get(), count, box.map.fill == TensorMap::Fill::Zero ? 0 : kFillNan);
   box.forEachRowInside([&](uint64_t address, size_t at, size_t bytes) {
     transfer.readGlobal(address, data.subspan(at, bytes));
     if (rounds) roundToTf32(data.subspan(at, bytes));

@@ -87,13 +87,20 @@ public:
   Cores(const Warp &warp, const Descriptor &matrix, bool isTransposed, unsigned firstRow, unsigned rows)
       : count(rows / 4) {
     const std::byte *const shared = warp.cluster->shared() + warp.block->sharedOrigin;
-    for (uint32_t at = 0, base = warp.cluster->kernel.sharedBase; at < count; ++at) {
-      std::array<uint32_t, kCorePieces> pieces;
-      matrix.findCore(isTransposed, firstRow / 8 + at / 2, at % 2, pieces.data());
+    const std::optional<uint32_t> distance = matrix.distanceOfCores(isTransposed);
+    // The cores of one half of k that one set of pieces serves.
+    const unsigned run = distance ? count : 2;
+    for (uint32_t first = 0, base = warp.cluster->kernel.sharedBase; first < count; first += run)
+      for (unsigned half = 0; half < 2; ++half) {
+        std::array<uint32_t, kCorePieces> pieces;
+        matrix.findCore(isTransposed, firstRow / 8 + first / 2, half, pieces.data());
+        const std::byte *from = shared - base;
+        for (unsigned at = first + half; at < first + run; at += 2, from += distance.value_or(0)) {
 #pragma GCC unroll 8
-      for (unsigned piece = 0; piece < kCorePieces; ++piece)
-        std::memcpy(&words[at][4 * piece], shared + (pieces[piece] - base), kPieceBytes);
-    }
+          for (unsigned piece = 0; piece < kCorePieces; ++piece)
+            std::memcpy(&words[at][4 * piece], from + pieces[piece], kPieceBytes);
+        }
+      }
     finish(isTransposed);
   }
 
