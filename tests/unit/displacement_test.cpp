@@ -40,8 +40,8 @@ TEST_CASE("each block of a cluster has its own displacement") {
 TEST_CASE("a comparison holds a script to the blocks in which every lane agrees") {
   for (const char *relation : {"lt", "le", "gt", "ge", "eq", "ne"})
     for (const uint32_t bound : {0, 63, 64, 1023, 1024, 1025, 1535}) {
-      const std::string compared = fmt::format("setp.{}.u32 %p0, %r1, {}; ", relation, bound);
-      CHECK(repeatsOf(compare(compared + "@%p0 ret; mov.u32 %r2, %r1; " + kGather)) >= kBlocks / 2);
+      const std::string body = fmt::format("setp.{}.u32 %p0, %r1, {}; @%p0 ret; mov.u32 %r2, %r1; ", relation, bound);
+      CHECK(repeatsOf(compare(body + kGather)) >= kBlocks / 2);
     }
 }
 
@@ -115,13 +115,13 @@ TEST_CASE("displaced stores race with any other access to their bytes") {
   const auto moved = [](int words) {
     return fmt::format("setp.eq.u32 %p0, %r0, 17; selp.b32 %r4, {}, 0, %p0; add.u32 %r2, %r1, %r4; ", words);
   };
-  const std::string lateRead = R"(setp.ne.u32 %p1, %r0, 22; @%p1 ret; ld.global.u32 %r3, [%base+2048];
+  const std::string readsLate = kScatter + R"(setp.ne.u32 %p1, %r0, 22; @%p1 ret; ld.global.u32 %r3, [%base+2048];
     st.global.u32 [%out+8192], %r3;)";
   for (const unsigned threads : {1, 3}) {
     CHECK(compare(moved(0) + kScatter, threads).alarms().empty());
     for (const int words : {-1024, -640, -32, -1, 1, 64, 320})
       CHECK(compare(moved(words) + kScatter, threads).alarms() == "global-race");
-    CHECK(compare(moved(0) + kScatter + lateRead, threads).alarms() == "global-race");
+    CHECK(compare(moved(0) + readsLate, threads).alarms() == "global-race");
   }
 }
 

@@ -101,13 +101,16 @@ TEST_CASE("of two bad addresses in a block that repeats another, the scheduler's
 }
 
 TEST_CASE("warps keep their order where it decides a result") {
-  const std::string zero = "st.shared.u32 [%m], 0; bar.sync 0; ";
-  const std::string finish = "bar.sync 0; ld.shared.u32 %r3, [%s]; st.global.u32 [%out], %r3;";
+  const auto updating = [](const char *atomics) {
+    return fmt::format("st.shared.u32 [%m], 0; bar.sync 0; {} bar.sync 0; ld.shared.u32 %r4, [%s]; "
+                       "st.global.u32 [%out+8192], %r4;",
+                       atomics);
+  };
   for (const std::string &body : {
-           zero + "atom.shared.add.u32 %r3, [%s], 1; atom.shared.add.u32 %r3, [%s], %r3; st.global.u32 [%out], %r3;",
-           zero + "red.shared.add.u32 [%s], %r1; red.shared.xor.b32 [%s], %r1; " + finish,
-           zero + "cvt.rn.f32.u32 %f0, %r1; rcp.rn.f32 %f1, %f0; red.shared.add.f32 [%s], %f0; " +
-               "red.shared.add.f32 [%s], %f1; " + finish,
+           updating("atom.shared.add.u32 %r3, [%s], 1; atom.shared.add.u32 %r3, [%s], %r3; st.global.u32 [%out], %r3;"),
+           updating("red.shared.add.u32 [%s], %r1; red.shared.xor.b32 [%s], %r1;"),
+           updating("cvt.rn.f32.u32 %f0, %r1; rcp.rn.f32 %f1, %f0; red.shared.add.f32 [%s], %f0; "
+                    "red.shared.add.f32 [%s], %f1;"),
            // The second warp's load has the lower op.
            std::string(R"(setp.lt.u32 %p0, %t, 32; @%p0 bra first; bar.sync 1, 64; ld.shared.u32 %r3, [%m+-128];
              st.global.u32 [%out], %r3; ret; first: st.shared.u32 [%m], %r1; bar.arrive 1, 64;)"),
@@ -197,8 +200,9 @@ TEST_CASE("a wgmma repeats under every swizzle, stride and transposition") {
             wgmma.mma_async.sync.aligned.m64n16k16.f32.f16.f16 {{%f0, %f1, %f2, %f3, %f4, %f5, %f6, %f7}}, %rd1, %rd2,
               0, 1, 1, {1}, {1};)",
             descriptor, transposes);
-        const Simulation run = compareRepeats(start + product + finish, {.grid = {6}, .block = {128}},
-                                              ".shared .align 1024 .b8 matrices[16384];");
+        const Simulation run =
+            compareRepeats(fmt::format("{}{}{}", start, product, finish), {.grid = {6}, .block = {128}},
+                           ".shared .align 1024 .b8 matrices[16384];");
         CHECK(run.alarms().empty());
         CHECK(repeatsOf(run) == 5);
         CHECK(run.output[5 * 128] != run.output[0]);

@@ -61,7 +61,7 @@ public:
   /// After the last step.
   void endRun();
 
-  size_t bytes() const { return keptSteps * sizeof(Step) + order.size() * sizeof(order.front()); }
+  size_t bytes() const { return keptSteps * sizeof(Step) + order.size() * sizeof(std::span<const Step>); }
 
   /// Ends early, with false, once a step has set Cluster::differs.
   bool play(Cluster &cluster) const;
