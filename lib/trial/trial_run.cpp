@@ -204,7 +204,10 @@ void TrialRunner::Run::excuseDeadLoads(std::vector<TrialFault> &faults, uint64_t
   runner.memory.reset(settings.pattern);
   TrialContext context(runner.marked, kernel, runner.chains, trial);
   RacingLoads follower(context, surroundings(nullptr), course(), races);
+  // It takes no longer than the trial did, and must not leave a faulty kernel with fewer launches to try.
+  const uint64_t work = runner.work;
   execute(rank, follower);
+  runner.work = work;
   outcome.isExhaustive = false;
   if (races.isValueUsed) return;
   std::ranges::copy_if(faults, std::back_inserter(outcome.doubtfulFaults), loadOf);
