@@ -165,6 +165,14 @@ bool TrialRunner::Run::runBlock(uint64_t rank) {
   return true;
 }
 
+void TrialRunner::Run::excuseUnlessUsed(std::vector<TrialFault> &faults, const RacingLoads::Races &followed,
+                                        const std::function<const ThreadAccess *(const TrialFault &)> &loadOf) {
+  outcome.isExhaustive = false;
+  if (followed.isValueUsed) return;
+  std::ranges::copy_if(faults, std::back_inserter(outcome.doubtfulFaults), loadOf);
+  std::erase_if(faults, loadOf);
+}
+
 void TrialRunner::Run::excuseRacingLoads(std::vector<TrialFault> &faults, std::span<const uint64_t> ranks,
                                          RacingLoads::Races races) {
   for (const TrialFault &fault : faults)
@@ -183,10 +191,7 @@ void TrialRunner::Run::excuseRacingLoads(std::vector<TrialFault> &faults, std::s
       if (!races.isValueUsed) execute(rank, follower);
     }
   }
-  outcome.isExhaustive = false;
-  if (races.isValueUsed) return;
-  std::ranges::copy_if(faults, std::back_inserter(outcome.doubtfulFaults), RacingLoads::loadOf);
-  std::erase_if(faults, RacingLoads::loadOf);
+  excuseUnlessUsed(faults, races, RacingLoads::loadOf);
 }
 
 void TrialRunner::Run::excuseDeadLoads(std::vector<TrialFault> &faults, uint64_t rank) {
@@ -208,10 +213,7 @@ void TrialRunner::Run::excuseDeadLoads(std::vector<TrialFault> &faults, uint64_t
   const uint64_t work = runner.work;
   execute(rank, follower);
   runner.work = work;
-  outcome.isExhaustive = false;
-  if (races.isValueUsed) return;
-  std::ranges::copy_if(faults, std::back_inserter(outcome.doubtfulFaults), loadOf);
-  std::erase_if(faults, loadOf);
+  excuseUnlessUsed(faults, races, loadOf);
 }
 
 void TrialRunner::Run::excuseShuffledLoads(std::vector<TrialFault> &faults, uint64_t rank) {

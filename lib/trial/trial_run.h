@@ -22,6 +22,9 @@ private:
   Pilot::Course course() const;
   TrialObserver::Surroundings surroundings(GlobalAccesses *watched);
   bool learnsAssertion(const exec::Stop &stop, const Pilot &pilot);
+  /// After a run that followed the values of the faults' loads.
+  void excuseUnlessUsed(std::vector<TrialFault> &faults, const RacingLoads::Races &followed,
+                        const std::function<const ThreadAccess *(const TrialFault &)> &loadOf);
   /// Moves the races of loads whose values are dropped to the doubtful faults.
   void excuseRacingLoads(std::vector<TrialFault> &faults, std::span<const uint64_t> ranks, RacingLoads::Races races);
   /// Those that race with a copy, which outlasts barriers. No value of such a load may be used at all.
